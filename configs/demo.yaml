@@ -1,0 +1,37 @@
+# The simulated lender. `riskreport demo` writes this file and its data side by side.
+name: demo
+title: Personal loans (simulated)
+currency: USD
+
+applications:
+  source: demo-data/decisions_*.csv
+  id: application_id
+  date: applied_on
+  decision: {column: decision, approved: [FUNDED], not_taken_up: [EXPIRED], declined: [DECLINED], exclude: [WITHDRAWN]}
+  amount: amount
+  approval_probability: test_chance
+  segments: [channel, product]
+  features: [debt_to_income, card_utilisation, months_of_history, income]
+
+models:
+  champion:
+    score: points
+    higher_is: safer
+    pd: pd
+    missing: [9999]
+    cutoff: {2024-01: 580, 2025-04: 600, 2026-07: 620}
+  challenger: {score: challenger_pd, higher_is: riskier}
+
+outcome:
+  source: demo-data/book_*.csv
+  id: loan_no
+  date: {from_file_name: "book_%Y%m"}
+  column: days_past_due
+  bad_at_least: 90
+  also_bad: {column: state, values: [WRITTEN_OFF]}
+  balance: balance
+  window_months: 12
+
+branding:
+  confidentiality: Simulated data. No real lender or applicant is described.
+  sign_off: [Prepared by, Reviewed by]

@@ -1,0 +1,215 @@
+"""Settings that say where the data is and what its columns mean."""
+
+import codecs
+from os import PathLike
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from riskreport.config.values import Block, Label, Labels, Month, Name, Names, as_list
+from riskreport.months import UNDATED, parse_month
+from riskreport.names import label_key
+
+
+class Source(Block):
+    """Files, a database query or a Spark table."""
+
+    path: Names = Field(default=(), description="A path, glob, folder or URL, or a list of them.", repr=False)
+    encoding: str = Field(default="utf-8", description="The text encoding, such as cp949 or cp1252.")
+    delimiter: str | None = Field(default=None, description="One character, or 'tab'. Found from the header if absent.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark, where the data cannot settle it."
+    )
+    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%Y.")
+    sheet: Name | None = Field(default=None, description="The worksheet's name.")
+    columns: Names = Field(default=(), description="The columns, in order, of a file with no header.")
+    rename: dict[Name, Name] = Field(default={}, description="This source's column names, mapped to the config's.")
+    constants: dict[Name, Label] = Field(
+        default={}, description="Columns that this source lacks, with their one value."
+    )
+    storage_options: dict[str, Any] = Field(default={}, description="Passed to fsspec for a URL.", repr=False)
+    url: SecretStr | None = Field(default=None, description="A SQLAlchemy database URL.")
+    query: str | None = Field(default=None, description="SQL that returns the whole history. May use :period_end.")
+    table: str | None = Field(default=None, description="A table's name, with engine: spark.")
+    frame: SkipJsonSchema[Any] = Field(default=None, repr=False)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError("is not a known encoding; examples are utf-8, cp949 and cp1252") from None
+        return codecs.lookup(name).name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, text: str) -> str:
+        delimiter = "\t" if text in ("tab", "\\t") else text
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+            raise ValueError("must be one character, such as ';', or the word tab")
+        return delimiter
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "Source":
+        if sum([bool(self.path), bool(self.url), bool(self.table), self.frame is not None]) != 1:
+            raise ValueError("needs exactly one of path, url (with query) and table")
+        if bool(self.url) != bool(self.query):
+            raise ValueError("needs url and query together for a database; a file's URL goes under path")
+        return self
+
+
+def _as_sources(value: Any) -> list[Any]:
+    def mapping(item: Any) -> Any:
+        if isinstance(item, str | PathLike):
+            return {"path": str(item)}
+        return item if isinstance(item, dict | int | float | list | None) else {"frame": item}
+
+    return [mapping(item) for item in as_list(value)]
+
+
+Sources = Annotated[
+    tuple[Source, ...],
+    Field(min_length=1),
+    BeforeValidator(_as_sources, json_schema_input_type=str | Source | list[str | Source]),
+]
+
+
+class Decision(Block):
+    """The decision column and the meaning of each of its labels."""
+
+    column: Name
+    approved: Labels = Field(min_length=1, description="Approved, and became a loan.")
+    not_taken_up: Labels = Field(default=(), description="Approved, but never became a loan.")
+    declined: Labels = ()
+    exclude: Labels = Field(default=(), description="Withdrawn or still open: left out of every rate.")
+
+
+class Applications(Block):
+    """One row an application."""
+
+    source: Sources
+    id: Name | None = Field(default=None, description="With it, a later file's row replaces an earlier file's.")
+    loan_id: Name | None = Field(default=None, description="The id that outcomes are keyed by, if it is not id.")
+    date: Name | None = Field(default=None, description="The application date. Without it the data is one snapshot.")
+    decision: Decision | None = Field(default=None, description="Without it, every row is a booked loan.")
+    amount: Name | None = None
+    count: Name | None = Field(default=None, description="The row stands for this many identical applications.")
+    weight: Name | None = Field(
+        default=None, description="A sampling weight: it scales the figures, not the certainty."
+    )
+    approval_probability: Name | None = Field(default=None, description="The logged chance of a random test approval.")
+    segments: Names = Field(default=(), description="Columns to break the figures down by.")
+    features: Names = Field(default=(), description="Columns to watch for drift.")
+
+
+def _as_cutoffs(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {parse_month(str(month)): cutoff for month, cutoff in value.items()}
+    return {UNDATED: value}
+
+
+Cutoffs = Annotated[
+    dict[int, Label], BeforeValidator(_as_cutoffs, json_schema_input_type=float | str | dict[str, float | str])
+]
+
+
+class Model(Block):
+    """A score or grade, and the months in which it was used."""
+
+    score: Name
+    higher_is: Literal["safer", "riskier"] | None = Field(default=None, description="Required, unless order is given.")
+    order: Labels = Field(default=(), description="The grades, safest first.")
+    pd: Name | None = Field(default=None, description="The predicted probability of default, from 0 to 1.")
+    missing: Labels = Field(default=(), description="Codes that mean no score.")
+    first: Month | None = Field(default=None, alias="from", description="The model's first month.")
+    last: Month | None = Field(default=None, alias="to", description="The model's last month.")
+    cutoff: Cutoffs = Field(default={}, description="The riskiest approved score, or one for each month it changed.")
+
+    def covers(self, month: int) -> bool:
+        return (self.first or month) <= month <= (self.last or month)
+
+    @property
+    def sign(self) -> int:
+        """Risk is the score times this, or a grade's rank: higher is always riskier."""
+        return -1 if self.higher_is == "safer" else 1
+
+    def risk_of(self, score: str) -> float:
+        if self.order:
+            return float([label_key(grade) for grade in self.order].index(label_key(score)))
+        return self.sign * float(score)
+
+    def score_of(self, risk: float) -> float | str:
+        return self.order[round(risk)] if self.order else self.sign * float(risk) + 0.0
+
+    def cutoff_risk(self, month: int) -> float | None:
+        """The riskiest score on the approved side in that month."""
+        started = [start for start in self.cutoff if start <= month]
+        return self.risk_of(self.cutoff[max(started)]) if started else None
+
+
+class RecordDate(Block):
+    """Where a tape's month comes from."""
+
+    column: Name | None = None
+    from_file_name: str | None = Field(default=None, description="A strptime format for the file's name: book_%Y%m.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> "RecordDate":
+        if bool(self.column) == bool(self.from_file_name):
+            raise ValueError("must be a column's name or {from_file_name: FORMAT}")
+        return self
+
+
+class AlsoBad(Block):
+    """Labels, such as a write-off, that make a loan bad whatever its arrears."""
+
+    column: Name
+    values: Labels = Field(min_length=1)
+
+
+def _as_record_date(value: Any) -> Any:
+    return {"column": value} if isinstance(value, str) else value
+
+
+def _as_extraction_month(value: Any) -> int | str:
+    return "today" if value == "today" else parse_month(str(value))
+
+
+class Outcome(Block):
+    """What became of each loan."""
+
+    source: Sources | None = Field(default=None, description="Without it, the outcome is a column of the applications.")
+    id: Name | None = Field(default=None, description="The column that joins this source to the applications.")
+    date: Annotated[RecordDate, BeforeValidator(_as_record_date, json_schema_input_type=str | RecordDate)] | None = (
+        Field(default=None, description="With a date the source is a tape: one row a loan and month.")
+    )
+    column: Name
+    bad_at_least: float | None = Field(default=None, gt=0, description="A loan is bad from this many units past due.")
+    unit: Literal["days", "months"] = "days"
+    bad: Labels = ()
+    good: Labels = ()
+    exclude: Labels = Field(default=(), description="Labels that leave the outcome unknown.")
+    also_bad: AlsoBad | None = None
+    balance: Name | None = None
+    window_months: int | None = Field(
+        default=None, ge=0, le=480, description="Months until an outcome counts; 0: final."
+    )
+    within_window: bool = Field(default=False, description="The column already means bad within the window.")
+    as_of: Annotated[int | str, BeforeValidator(_as_extraction_month, json_schema_input_type=str)] | None = Field(
+        default=None, description="The month in which the outcomes were extracted, or today."
+    )
+    known_for_all: bool = Field(default=False, description="Declined applicants have outcomes too.")
+
+    @property
+    def is_status(self) -> bool:
+        """The outcome is a status on the day of extraction, so older months have had longer to go bad."""
+        return self.date is None and self.window_months != 0 and not self.within_window
+
+
+class Classifier(Block):
+    """Predicted classes against actual ones."""
+
+    actual: Name
+    predicted: dict[Name, Name] = Field(min_length=1, description="Each model's name and its column.")

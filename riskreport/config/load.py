@@ -1,0 +1,146 @@
+"""From a file or a dict to settings, with every error reported at once."""
+
+import os
+import re
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from riskreport.config.document import Document, KeyPath, Problem, read_document
+from riskreport.config.rules import broken_rules
+from riskreport.config.secrets import without_secrets
+from riskreport.config.settings import Settings
+from riskreport.errors import ConfigError
+from riskreport.names import did_you_mean
+
+_EXPECTED = {
+    "model_type": "must be a mapping of keys to values",
+    "dict_type": "must be a mapping of keys to values",
+    "tuple_type": "must be a list",
+    "string_type": "must be one value, not a list or mapping",
+    "too_short": "must not be empty",
+    "string_too_short": "must not be empty",
+    "int_parsing": "must be a whole number",
+    "float_parsing": "must be a number, such as 0.05",
+    "bool_parsing": "must be true or false",
+    "missing": "is required",
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    folder: Path  # relative paths start here
+    recorded: dict[str, Any]  # as typed, without secrets
+
+
+def load_config(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    mailing: bool = False,
+) -> Config:
+    """Read and validate a config. `out` replaces its output. Only `mailing` needs the email's variables."""
+    if isinstance(source, Mapping):
+        document, folder, defaults = Document("config", source), Path.cwd(), {}
+    else:
+        path = Path(source)
+        document, folder, defaults = read_document(path), path.absolute().parent, {"name": path.stem}
+    typed = _plain(document.content)
+    if not isinstance(typed, dict):
+        raise ConfigError(f"{document.name} must be a mapping with at least applications: {{source: FILE}}.")
+
+    unset: list[Problem] = []
+    content = defaults | _with_variables(typed, (), unset)
+    if out is not None:
+        content["output"] = str(Path(out).expanduser().absolute())
+    if not mailing and (in_email := [problem.at for problem in unset if problem.at[0] == "email"]):
+        if all(at[1:2] == ("smtp",) for at in in_email):
+            content["email"]["smtp"] = {"host": "unused"}  # the message can still be previewed
+        else:
+            del content["email"]
+        unset = [problem for problem in unset if problem.at[0] != "email"]
+    problems = [*document.problems, *unset, *broken_rules(content)]
+    try:
+        settings = Settings.model_validate(content, context={"folder": folder})
+    except ValidationError as error:
+        problems += _explain(error.errors())
+    if problems:
+        raise ConfigError("\n".join(_messages(document, problems)))
+    return Config(settings, folder, without_secrets(typed))
+
+
+def _plain(value: Any) -> Any:
+    """Dicts, lists and text only. A key with no value is as if absent."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _with_variables(value: Any, at: KeyPath, unset: list[Problem]) -> Any:
+    def substitute(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            unset.append(Problem(at, f"needs the environment variable {match[1]}, which is not set"))
+        return os.environ.get(match[1], match[0])
+
+    if isinstance(value, dict):
+        return {key: _with_variables(item, (*at, key), unset) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_variables(item, (*at, index), unset) for index, item in enumerate(value)]
+    return re.sub(r"\$\{(\w+)\}", substitute, value) if isinstance(value, str) else value
+
+
+def _explain(errors: list[ErrorDetails]) -> Iterator[Problem]:
+    """Pydantic's errors in our words. Its own would print the input, passwords too."""
+    for error in errors:
+        at, kind = error["loc"], error["type"]
+        if kind == "too_short" and any(other["loc"][:-1] == at or other["loc"][:-2] == at for other in errors):
+            continue  # the list is short only because an item failed
+        if kind == "extra_forbidden":
+            keys = _keys_at(at[:-1])
+            text = "is not a known key." + (did_you_mean(str(at[-1]), keys) or f" The keys are {', '.join(keys)}")
+        elif kind == "literal_error":
+            expected = error["ctx"]["expected"]
+            text = f"must be {expected}." + did_you_mean(str(error["input"]), re.findall(r"'(.*?)'", expected))
+        else:
+            text = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        yield Problem(at, text)
+
+
+def _keys_at(at: KeyPath) -> list[str]:
+    block: type[BaseModel] = Settings
+    steps = iter(at)
+    for step in steps:
+        if field := block.model_fields.get(str(step)):
+            block = next(_blocks_in(field.annotation))
+            if typing.get_origin(field.annotation) is dict:
+                next(steps, None)  # the user's own name for a model
+    return [field.alias or name for name, field in block.model_fields.items() if name != "frame"]
+
+
+def _blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _blocks_in(argument)
+
+
+def _messages(document: Document, problems: list[Problem]) -> Iterator[str]:
+    for problem in sorted(dict.fromkeys(problems), key=lambda problem: document.line_of(problem.at) or 0):
+        # A single source is validated as a list of one, whose index the file does not have.
+        at = tuple(
+            step
+            for depth, step in enumerate(problem.at, 1)
+            if isinstance(step, str) or problem.at[:depth] in document.lines
+        )
+        line = document.line_of(at)
+        where = f"{document.name}, line {line}" if line else document.name
+        key = ".".join(step for step in at if isinstance(step, str))
+        yield f"{where}: {key} {problem.text}{'' if problem.text.endswith(('?', '.')) else '.'}"

@@ -1,0 +1,114 @@
+"""Rules that span several keys.
+
+They read the unvalidated mapping, so that their errors come in the same list as the errors of single keys.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+from riskreport.config.document import Problem
+from riskreport.config.values import as_list
+from riskreport.months import parse_month
+from riskreport.names import did_you_mean, label_key, name_key, quoted
+
+
+def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
+    applications = _block(config, "applications")
+    yield from _labels_in_two_lists(
+        _block(applications, "decision"),
+        ("applications", "decision"),
+        "approved",
+        "not_taken_up",
+        "declined",
+        "exclude",
+    )
+    for key in ("segments", "features"):
+        names = [name_key(str(name)) for name in as_list(applications.get(key, []))]
+        if len(set(names)) < len(names):
+            yield Problem(("applications", key), "names a column twice")
+    if "approval_probability" in applications and "decision" not in applications:
+        yield Problem(("applications", "approval_probability"), "needs applications.decision")
+    for name in _block(config, "models"):
+        yield from _model_rules(_block(config["models"], name), ("models", name), dated="date" in applications)
+    if _block(config, "outcome"):
+        yield from _outcome_rules(config["outcome"], applications)
+    for key in ("baseline", "schedule"):
+        if key in config and applications and "date" not in applications:
+            yield Problem((key,), "needs applications.date")
+
+
+def _block(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _labels_in_two_lists(block: dict[str, Any], at: tuple[str, ...], *keys: str) -> Iterator[Problem]:
+    labels = {key: {label_key(label) for label in as_list(block.get(key, []))} for key in keys}
+    for first, second in combinations(keys, 2):
+        for label in sorted(labels[first] & labels[second]):
+            yield Problem((*at, second), f"lists {quoted(label)}, which is also under {first}")
+
+
+def _model_rules(model: dict[str, Any], at: tuple[str, ...], dated: bool) -> Iterator[Problem]:
+    if model and ("higher_is" in model) == bool(model.get("order")):
+        yield Problem(at, "needs one of higher_is (safer or riskier) and order (grades, safest first)")
+    grades = [str(grade) for grade in as_list(model.get("order", []))]
+    grade_keys = {label_key(grade) for grade in grades}
+    if len(grade_keys) < len(grades):
+        yield Problem((*at, "order"), "lists a grade twice")
+    yield from _labels_in_two_lists(model, at, "order", "missing")
+    cutoff = model.get("cutoff", {})
+    for value in cutoff.values() if isinstance(cutoff, dict) else [cutoff]:
+        if grades and label_key(value) not in grade_keys:
+            yield Problem((*at, "cutoff"), "must be one of the grades under order." + did_you_mean(str(value), grades))
+        if not grades and not _is_number(value):
+            yield Problem((*at, "cutoff"), "must be a number, such as 620 or 0.08")
+    for key in ("from", "to", "cutoff"):
+        if not dated and key in model and (key != "cutoff" or isinstance(cutoff, dict)):
+            yield Problem((*at, key), "names a month, which needs applications.date")
+    try:
+        if parse_month(str(model["from"])) > parse_month(str(model["to"])):
+            yield Problem((*at, "to"), "is earlier than from")
+    except (KeyError, ValueError):
+        pass  # reported under the key itself
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        return math.isfinite(float(value))
+    except (TypeError, ValueError):
+        return False
+
+
+def _outcome_rules(outcome: dict[str, Any], applications: dict[str, Any]) -> Iterator[Problem]:
+    def problem(key: str, text: str) -> Problem:
+        return Problem(("outcome", key), text)
+
+    yield from _labels_in_two_lists(outcome, ("outcome",), "bad", "good", "exclude")
+    if "bad_at_least" in outcome:
+        yield from (problem(key, "cannot be used with bad_at_least") for key in ("bad", "good") if key in outcome)
+    else:
+        for key in ("bad", "good"):
+            if outcome.get(key) in (None, []):
+                yield problem(key, f"is required: list the {key} labels, or give bad_at_least for days past due")
+    if "date" in applications and "window_months" not in outcome:
+        yield problem("window_months", "is required: the months a loan has to go bad, or 0 if outcomes are final")
+    if "source" in outcome:
+        if "id" not in outcome:
+            yield problem("id", "is required to join outcome.source to the applications")
+        if not {"id", "loan_id"} & applications.keys():
+            yield Problem(("applications", "id"), "is required (or loan_id) to join outcome.source")
+    else:
+        yield from (problem(key, "needs outcome.source") for key in ("id", "date") if key in outcome)
+    if "date" in outcome:
+        if "date" not in applications:
+            yield problem("date", "makes the outcome a tape, which needs applications.date")
+        if label_key(outcome.get("window_months")) == "0":
+            yield problem("window_months", "must be at least 1 on a tape")
+        yield from (
+            problem(key, "is for an outcome with no date") for key in ("as_of", "within_window") if key in outcome
+        )
+    elif "balance" in outcome:
+        yield problem("balance", "is for a tape: it needs outcome.date")

@@ -1,0 +1,45 @@
+"""Keeping passwords out of messages and archives."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+MASK = "***"
+_SECRET_KEYS = ("password", "token_command", "storage_options", "remote")
+_URL_KEYS = ("url", "path", "source")
+_REFERENCE = re.compile(r"\$\{\w+\}")
+_URL_PASSWORD = re.compile(r"(://[^:/]*:)(.*)(@)")
+_URL_QUERY = re.compile(r"(://[^?]*\?)(.*=.*)")
+
+
+def safe_url(url: str) -> str:
+    """The URL without its password and query string, either of which may be a secret."""
+    return _URL_QUERY.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}\3", url))
+
+
+def url_secrets(url: str) -> Iterator[str]:
+    if match := _URL_PASSWORD.search(url):
+        yield from (match[2], unquote(match[2]), *match[2].split("@"))
+    if match := _URL_QUERY.search(url):
+        yield from (match[2], *(value for _, value in parse_qsl(match[2])))
+
+
+def scrub(text: str, secrets: Iterable[str]) -> str:
+    """Another program's message with the secrets masked."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
+
+
+def without_secrets(value: Any, key: str = "") -> Any:
+    """The config as it was typed, fit to be archived: `${NAME}` stays, a literal secret does not."""
+    if key in _SECRET_KEYS and not (isinstance(value, str) and _REFERENCE.fullmatch(value)):
+        return MASK
+    if isinstance(value, dict):
+        return {str(name): without_secrets(item, str(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item, key) for item in value]
+    if isinstance(value, str):
+        return safe_url(value) if key in _URL_KEYS else value
+    return value if isinstance(value, int | float | None) else f"<{type(value).__name__}>"

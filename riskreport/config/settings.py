@@ -1,0 +1,140 @@
+"""The config's top level."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+
+from riskreport.config.data import Applications, Classifier, Model, Outcome
+from riskreport.config.delivery import Email, Schedule
+from riskreport.config.thresholds import Thresholds
+from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names
+from riskreport.months import UNDATED, parse_month
+from riskreport.names import did_you_mean
+from riskreport.wording import languages, section_names
+
+
+class Baseline(Block):
+    """The months that later ones are compared with."""
+
+    first: Month = Field(alias="from")
+    last: Month = Field(alias="to")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> "Baseline":
+        if self.first > self.last:
+            raise ValueError("has from later than to")
+        return self
+
+
+class Branding(Block):
+    """The team's own look."""
+
+    logo: LocalPath | None = Field(default=None, description="A PNG, JPEG or SVG file.")
+    accent: str = Field(default="#1f4e79", description="A colour, in quotes, like '#1f4e79'.")
+    confidentiality: Label = Field(default="", description="A line for the foot of every page.")
+    sign_off: Names = Field(default=(), description="The roles that sign the report.")
+    paper: Literal["A4", "Letter"] = "A4"
+    templates: LocalPath | None = Field(default=None, description="A folder of templates that override built-in ones.")
+
+    @field_validator("accent")
+    @classmethod
+    def _hex_colour(cls, colour: str) -> str:
+        if not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
+            raise ValueError("must be a colour, in quotes, like '#1f4e79'")
+        return colour
+
+
+class Engine(Block):
+    """Where rows are reduced to counts."""
+
+    name: Literal["duckdb", "spark"] = "duckdb"
+    remote: SecretStr | None = Field(default=None, description="A Spark Connect URL.")
+    memory_mb: int = Field(default=2000, ge=100, description="DuckDB spills to the temporary folder past this.")
+    max_scores: int | None = Field(
+        default=None, ge=1000, description="More distinct scores than this are grouped finely."
+    )
+
+
+def _as_engine(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _as_cohorts(value: Any) -> int | None:
+    if value != "all" and not (str(value).isdecimal() and int(value) > 0):
+        raise ValueError("must be a number of months, or all")
+    return None if value == "all" else int(value)
+
+
+def _as_commentary(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {parse_month(str(month)): text for month, text in value.items()}
+    return {UNDATED: value}
+
+
+class Settings(Block):
+    """A riskreport config."""
+
+    name: Name = Field(default="report", description="The report's folder. By default, the config file's stem.")
+    title: Name | None = None
+    language: str = Field(default="en", description="en or ko.")
+    currency: str | None = Field(default=None, description="An ISO 4217 code for amounts, such as USD or KRW.")
+    output: LocalPath = Field(default=Path("reports"), validate_default=True)
+    cohorts: Annotated[int | None, BeforeValidator(_as_cohorts, json_schema_input_type=int | Literal["all"])] = Field(
+        default=12, description="How many of the newest mature months are judged, or all."
+    )
+    baseline: Baseline | None = None
+    applications: Applications
+    models: dict[Name, Model] = Field(
+        default={}, description="The live one is the first whose months cover the period."
+    )
+    outcome: Outcome | None = None
+    classifiers: dict[Name, Classifier] = Field(default={}, description="Predicted classes against actual ones.")
+    thresholds: Thresholds = Thresholds()
+    sections: Names | None = Field(
+        default=None, description="The sections to print, in order. By default, all that apply."
+    )
+    branding: Branding = Branding()
+    commentary: Annotated[
+        dict[int, Label], BeforeValidator(_as_commentary, json_schema_input_type=str | dict[str, str])
+    ] = Field(default={}, description="The analyst's words: one text, or one for each period.")
+    engine: Annotated[
+        Engine, BeforeValidator(_as_engine, json_schema_input_type=Literal["duckdb", "spark"] | Engine)
+    ] = Engine()
+    schedule: Schedule | None = None
+    email: Email | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _folder_name(cls, name: str) -> str:
+        if re.search(r'[/\\:*?"<>|\x00-\x1f]', name) or name.startswith(".") or len(name.encode()) > 200:
+            raise ValueError("names a folder, so it must be short, with no slash or leading dot; use title for text")
+        return name
+
+    @field_validator("language")
+    @classmethod
+    def _has_catalogue(cls, language: str) -> str:
+        if language not in languages():
+            raise ValueError(f"must be one of {', '.join(languages())}")
+        return language
+
+    @field_validator("currency")
+    @classmethod
+    def _currency_code(cls, code: str) -> str:
+        if not re.fullmatch(r"[A-Za-z]{3}", code):
+            raise ValueError("must be a three-letter code, such as USD or KRW")
+        return code.upper()
+
+    @field_validator("sections")
+    @classmethod
+    def _known_sections(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        known = section_names()
+        for name in names:
+            if name not in known:
+                raise ValueError(f"has no {name!r}.{did_you_mean(name, known)} The sections are {', '.join(known)}")
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def archive_folder(self) -> Path:
+        return self.output / self.name

@@ -1,0 +1,11 @@
+"""Input past these limits is refused. docs/sources.md lists them for users."""
+
+CONFIG_BYTES = 1_000_000
+CONFIG_VALUES = 100_000  # after YAML aliases are expanded
+CONFIG_DEPTH = 20
+LINE_BYTES = 1_000_000
+TITLE_ROWS = 50
+CATEGORIES = 5_000  # distinct values of one segment or text feature
+CLASSES = 100
+MONTHS = 600
+LOGO_BYTES = 200_000

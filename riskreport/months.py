@@ -1,0 +1,25 @@
+"""A calendar month is one integer, so that months add, subtract and compare."""
+
+import re
+from datetime import date
+
+UNDATED = 0  # the only month of data that has no date
+
+
+def month_of(day: date) -> int:
+    return day.year * 12 + day.month - 1
+
+
+def first_day(month: int) -> date:
+    return date(month // 12, month % 12 + 1, 1)
+
+
+def parse_month(text: str) -> int:
+    match = re.fullmatch(r"([12]\d{3})-(0?[1-9]|1[0-2])", text.strip())
+    if not match:
+        raise ValueError("must be a month, written like 2026-03")
+    return int(match[1]) * 12 + int(match[2]) - 1
+
+
+def month_name(month: int) -> str:
+    return "all" if month == UNDATED else f"{month // 12:04d}-{month % 12 + 1:02d}"

@@ -1,0 +1,44 @@
+"""When two spellings are the same column or label."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+# How exports spell a missing number. As a segment's value each is an ordinary name.
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "none", "\\n", ".", "-", "–", "—"})
+
+# A comma before exactly three digits may group thousands, so it is not read as a decimal mark.
+_NUMBER = re.compile(r"[+-]?\d{1,20}(\.\d*|,(?!\d{3}$)\d+)?", re.ASCII)
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+
+
+def label_key(label: object) -> str:
+    """Like `name_key`, and also the same for labels that are one number. A blank gives ""."""
+    if label is None or label != label:
+        return ""
+    key = name_key(str(label))
+    return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}" if _NUMBER.fullmatch(key) else key
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts 9 before 10."""
+    return [int(part) if index % 2 else part.casefold() for index, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence, with its leading space, that offers the nearest choice; "" if none is near."""
+    spellings = {name_key(choice): choice for choice in choices}
+    nearest = difflib.get_close_matches(name_key(word), spellings, n=1, cutoff=0.6)
+    return f" Did you mean {quoted(spellings[nearest[0]])}?" if nearest else ""
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and on one line, for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,126 @@
+"""All that a reader sees in words: the catalogues in templates/messages, and local numbers and dates."""
+
+import string
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from babel import Locale, dates, numbers
+
+from riskreport.months import first_day, month_name, parse_month
+from riskreport.shipped import TEMPLATES
+
+BLANK = "–"
+
+
+def languages() -> list[str]:
+    return sorted(path.stem for path in (TEMPLATES / "messages").glob("*.toml"))
+
+
+def section_names() -> list[str]:
+    """The report's sections, in their default order."""
+    return [key.removeprefix("sections.") for key in catalogue("en") if key.startswith("sections.")]
+
+
+@cache
+def catalogue(language: str) -> dict[str, str]:
+    def flatten(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+        for key, value in table.items():
+            yield from flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+    return dict(flatten(tomllib.loads((TEMPLATES / "messages" / f"{language}.toml").read_text("utf-8")), ""))
+
+
+class Words(string.Formatter):
+    """Fills a catalogue's messages. `{rate:pct}` formats a value in one of the styles of `format_field`."""
+
+    def __init__(self, language: str, currency: str | None = None) -> None:
+        self.messages, self.currency, self.locale = catalogue(language), currency, Locale.parse(language)
+        marks = {",": numbers.get_group_symbol(self.locale), ".": numbers.get_decimal_symbol(self.locale)}
+        self.marks = str.maketrans({**marks, "-": "−"})
+        self.month_texts: dict[str, str] = {}
+
+    def __call__(self, key: str, /, **values: Any) -> str:
+        return self.vformat(self.messages[key], (), values)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if value is None:
+            return BLANK
+        style, *nouns = format_spec.split("|")
+        match style:
+            case "" | "text":
+                return str(value)
+            case _ if isinstance(value, str) and style in ("pct", "score"):  # a grade, or a word in place of a number
+                return value
+            case "int":  # {n:int|loan|loans} adds the noun
+                return " ".join([self._digits(value, ",.0f"), *nouns[round(value) != 1 :][:1]])
+            case "count":  # tied scores and weights can leave a fraction
+                return self._digits(value, ",.1f" if abs(value) < 100 and round(value, 1) % 1 else ",.0f")
+            case "pct":
+                return self._percent(value, 2 if 0 < abs(value) < 0.01 else 1)
+            case "pct0":
+                return self._percent(value, 0)
+            case "points":
+                return self(
+                    "units.points",
+                    value=self._digits(value * 100, "+.2f" if 0.00005 <= abs(value) < 0.0005 else "+.1f"),
+                )
+            case "change":
+                return self._digits(value, "+.1%")
+            case "signed":
+                return self._digits(value, "+,.0f" if round(value) else ".0f")
+            case "auc":
+                return self._digits(value, ".3f")
+            case "auc_change":
+                return self._digits(value, "+.3f")
+            case "two":
+                return self._digits(value, ",.2f")
+            case "p":
+                return "<" + self._digits(0.001, ".3f") if value < 0.001 else self._digits(value, ".3f")
+            case "score":
+                return self._digits(round(value, 12), ",.0f" if abs(value) >= 1e4 else ".5g")
+            case "money":
+                return self._money(value)
+            case "month":
+                return self._month(value)
+            case "months":
+                return self._months(value)
+            case "list":
+                return ", ".join(value)
+            case "segment":
+                return str(value) or self("labels.blank")
+            case _:  # a word from the catalogue: {status:status} looks up status.VALUE
+                return self(f"{style}.{value}")
+
+    def _digits(self, value: float, pattern: str) -> str:
+        sign = "+" if pattern.startswith("+") else ""
+        return format(value, f"{sign}z{pattern.lstrip('+')}").translate(self.marks)
+
+    def _percent(self, share: float, decimals: int) -> str:
+        """Never a flat 0% or 100% for a share that is not."""
+        while 0 < share < 1 and round(share * 100, decimals) in (0, 100) and decimals < 4:
+            decimals += 1
+        return self._digits(share, f",.{decimals}%")
+
+    def _money(self, amount: float) -> str:
+        if self.currency:
+            text = numbers.format_compact_currency(round(amount), self.currency, locale=self.locale, fraction_digits=1)
+        else:
+            text = numbers.format_compact_decimal(round(amount), locale=self.locale, fraction_digits=1)
+        return text.replace("-", "−")
+
+    def _month(self, month: int | str) -> str:
+        name = month if isinstance(month, str) else month_name(month)
+        if name == "all":
+            return self("labels.undated")
+        if name not in self.month_texts:
+            self.month_texts[name] = dates.format_date(first_day(parse_month(name)), self("units.month"), self.locale)
+        return self.month_texts[name]
+
+    def _months(self, months: Any) -> str:
+        """A sequence of months, or a mapping with `from` and `to`, as a range."""
+        ends = [months["from"], months["to"]] if isinstance(months, Mapping) else [*months[:1], *months[-1:]]
+        if not ends or ends[0] is None:
+            return BLANK
+        return self._month(ends[0]) if ends[0] == ends[1] else self("units.months", first=ends[0], last=ends[1])
