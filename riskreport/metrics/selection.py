@@ -1,0 +1,151 @@
+"""What the unobserved applicants could do to AUROC and the bad rate, when nothing measures them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from riskreport.metrics.ranking import Area
+from riskreport.metrics.rates import Z95, Estimate
+from riskreport.metrics.tally import Floats, Tally, midranks
+from riskreport.metrics.trend import Trend
+
+
+def retained(approved: Floats, everyone: Floats) -> float | None:
+    """The spread of score percentiles among the approved over that among all: 1 if declines are random."""
+    if not approved.sum() or len(everyone) < 2:
+        return None
+    percentile = midranks(everyone) / everyone.sum()
+
+    def variance(mass: Floats) -> float:
+        return float(mass @ (percentile - mass @ percentile / mass.sum()) ** 2 / mass.sum())
+
+    return math.sqrt(variance(approved) / variance(everyone))
+
+
+def most_favourable(low: Floats, high: Floats, everyone: Floats) -> tuple[float, Floats]:
+    """The largest AUROC when each score's bad mass lies between `low` and `high`, and the masses that give it.
+
+    For a fixed total B of bads AUROC is linear in them, so scores fill riskiest first. While one fills,
+    AUROC - 1/2 = (d + c B) / (B (N - B)), whose largest value is at an end of the step or a root inside it.
+    """
+    total = everyone.sum()
+    rank = midranks(everyone) - total / 2
+    filling = np.flatnonzero(high > low)[::-1]
+    c, room = rank[filling], high[filling] - low[filling]
+    bads = low.sum() + np.r_[0, np.cumsum(room)]
+    moment = rank @ low + np.r_[0, np.cumsum(c * room)]
+    d = moment[:-1] - c * bads[:-1]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        root = np.sqrt(d * (d + c * total))
+        for turning in (d * total / (d + root), d * total / (d - root)):
+            inside = np.flatnonzero((turning > bads[: len(d)]) & (turning < bads[1 : len(d) + 1]))
+            if len(inside):
+                bads = np.r_[bads, turning[inside]]
+                moment = np.r_[moment, d[inside] + c[inside] * turning[inside]]
+        areas = np.where((bads > 0) & (bads < total), 0.5 + moment / (bads * (total - bads)), -np.inf)
+    best = int(areas.argmax())
+    masses = low.copy()
+    masses[filling] += np.clip(bads[best] - bads[: len(d)], 0, room)
+    return min(1.0, float(areas[best])), masses
+
+
+def least_favourable(low: Floats, high: Floats, everyone: Floats) -> tuple[float, Floats]:
+    area, masses = most_favourable(low[::-1], high[::-1], everyone[::-1])
+    return 1 - area, masses[::-1]
+
+
+def worst_case(tally: Tally) -> Estimate:
+    """The range of all-applicant AUROC with no assumption at all."""
+    # Neighbouring scores that are all bad, or all good, count as one without changing it.
+    bad, good, unobserved = (mass.total > 0 for mass in (tally.bad, tally.good, tally.unobserved))
+    pure = np.where(unobserved | (bad & good), np.int8(-1), bad.view(np.int8))
+    tally = tally.merged(np.flatnonzero(np.r_[True, (pure[1:] != pure[:-1]) | (pure[1:] < 0)]))
+    ends = (tally.bad.total, tally.bad.total + tally.unobserved.total, tally.everyone.total)
+    return Estimate(None, least_favourable(*ends)[0], most_favourable(*ends)[0])
+
+
+def chance_range(log_odds: Floats, factor: float) -> tuple[Floats, Floats]:
+    """The chances of going bad whose odds are within `factor` times the trend's."""
+    return expit(log_odds - math.log(factor)), expit(log_odds + math.log(factor))
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Ranges, widened for sampling error, if the unobserved have odds within `factor` times the trend."""
+
+    factor: float
+    auroc: Estimate
+    bad_rate: Estimate
+    gap: Estimate  # all-applicant minus observed AUROC
+
+
+def what_if(tally: Tally, trends: list[Trend], factor: float) -> WhatIf:
+    ends = np.array([end for trend in trends for end in _widened_ends(tally, trend, factor)])
+    low, high = ends.min(axis=0), ends.max(axis=0)
+    auroc, bad_rate = (Estimate(None, max(0.0, float(low[i])), min(1.0, float(high[i]))) for i in (0, 1))
+    return WhatIf(factor, auroc, bad_rate, Estimate(None, float(low[2]), float(high[2])))
+
+
+def _widened_ends(tally: Tally, trend: Trend, factor: float) -> list[tuple[float, float, float]]:
+    """(AUROC, bad rate, gap) at the low end and at the high end."""
+    bad, unobserved, everyone = tally.bad.total, tally.unobserved.total, tally.everyone.total
+    seen = Area.under(bad, tally.good.total)
+    chances = chance_range(trend.log_odds, factor)
+    low, high = (bad + unobserved * chance for chance in chances)
+    ends = []
+    for side, extreme, uniform in ((-Z95, least_favourable, chances[0]), (Z95, most_favourable, chances[1])):
+        masses = extreme(low, high, everyone)[1]
+        labels = np.divide(masses - bad, unobserved, out=uniform.copy(), where=unobserved > 0)
+        area = Area.under(masses, everyone - masses)
+        rate = mean_as_area(bad + unobserved * uniform, everyone)
+        ends.append(
+            (
+                area.value + side * _standard_error(tally, trend, area, labels),
+                rate.value + side * _standard_error(tally, trend, rate, uniform),
+                area.value - seen.value + side * _standard_error(tally, trend, area, labels, minus=seen),
+            )
+        )
+    return ends
+
+
+def mean_as_area(bad: Floats, everyone: Floats) -> Area:
+    """The bad rate with its influences, so that it shares AUROC's error formulas."""
+    total = everyone.sum()
+    rate = float(bad.sum() / total)
+    return Area(rate, np.full(len(bad), (1 - rate) / total), np.full(len(bad), -rate / total))
+
+
+def _standard_error(tally: Tally, trend: Trend, figure: Area, labels: Floats, minus: Area | None = None) -> float:
+    sensitivity = tally.unobserved.total * (figure.of_bad - figure.of_good) * labels * (1 - labels)
+    leverage = trend.leverage(tally.observed.total, sensitivity)
+    of_bad = figure.of_bad + leverage * (1 - trend.chance) - (minus.of_bad if minus else 0)
+    of_good = figure.of_good - leverage * trend.chance - (minus.of_good if minus else 0)
+    of_unobserved = figure.of_label(labels)
+    return math.sqrt(
+        tally.bad.squares @ of_bad**2 + tally.good.squares @ of_good**2 + tally.unobserved.squares @ of_unobserved**2
+    )
+
+
+@dataclass(frozen=True)
+class SamplePlan:
+    """The random approvals that would measure AUROC to `width`. None where no sample is enough."""
+
+    width: float
+    share: float | None = None  # of declines
+    loans: float | None = None
+    bad: float | None = None
+
+
+def plan_sample(tally: Tally, declined: Floats, trend: Trend, width: float) -> SamplePlan:
+    chance, everyone = trend.chance, tally.everyone.total
+    bad = tally.bad.total + tally.unobserved.total * chance
+    area = Area.under(bad, everyone - bad)
+    from_declines = declined @ ((area.of_bad - area.of_good) ** 2 * chance * (1 - chance))
+    if_all_seen = everyone @ (chance * area.of_bad**2 + (1 - chance) * area.of_good**2)
+    room = (width / (2 * Z95)) ** 2 - if_all_seen
+    if room <= 0:
+        return SamplePlan(width)
+    share = float(from_declines / (from_declines + room))
+    return SamplePlan(width, share, share * float(declined.sum()), share * float(declined @ chance))

@@ -1,0 +1,51 @@
+"""The population stability index and its bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from riskreport.metrics.tally import Floats, Mass, quantile_positions
+
+
+def decile_edges(values: Floats, mass: Floats) -> Floats:
+    """The upper ends, inclusive, of the baseline's bins; the last bin is open. `values` rise strictly.
+
+    A value that holds a tenth of the rows gets a bin of its own, so a move away from it shows either way.
+    """
+    if not len(values):
+        return values
+    heavy = values[mass >= mass.sum() / 10 * (1 - 1e-12)]
+    deciles = values[quantile_positions(mass, np.arange(1, 10) / 10)]
+    # Not the neighbouring float: next to 0 that is subnormal, which SQL engines may read as 0.
+    just_below = heavy - np.maximum(np.abs(heavy) * 1e-12, 1e-300)
+    return np.unique(np.r_[deciles, heavy, just_below])
+
+
+@dataclass(frozen=True)
+class Shift:
+    """PSI between two sets of counts in the same bins."""
+
+    parts: Floats  # each bin's contribution
+    p: float  # the chance of a PSI this large with no real shift
+
+    @property
+    def psi(self) -> float:
+        return float(self.parts.sum())
+
+
+def shift(expected: Mass, actual: Mass) -> Shift | None:
+    if not (float(expected) and float(actual)):
+        return None
+    used = (expected.total > 0) | (actual.total > 0)
+
+    def shares(mass: Mass) -> Floats:
+        counts = np.where(mass.total > 0, mass.total, 0.5 * float(mass) / mass.size)[used]
+        result: Floats = counts / counts.sum()
+        return result
+
+    e, a = shares(expected), shares(actual)
+    parts = np.zeros(len(used))
+    parts[used] = (a - e) * np.log(a / e)
+    chi_square = parts.sum() / (1 / expected.effective_size + 1 / actual.effective_size)
+    return Shift(parts, float(chdtrc(used.sum() - 1, chi_square)) if used.sum() > 1 else 1.0)
