@@ -1,0 +1,95 @@
+"""A query's rows, streamed inside a read-only transaction."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy
+from sqlalchemy import URL, exc
+
+from riskreport.config.data import Source
+from riskreport.config.secrets import safe_url, scrub, url_secrets
+from riskreport.errors import ConfigError, DataError, SourceError
+from riskreport.sources.fields import Block, Fields, find_columns, to_array
+from riskreport.sources.remote import PassingError, reason
+
+BLOCK_ROWS = 50_000
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "oracle": "SET TRANSACTION READ ONLY",
+    "mysql": "START TRANSACTION READ ONLY",
+    "mariadb": "START TRANSACTION READ ONLY",
+}
+
+
+def name_of(source: Source) -> str:
+    return safe_url(_raw_url(source))
+
+
+def _raw_url(source: Source) -> str:
+    return source.url.get_secret_value() if source.url else ""
+
+
+def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> Iterator[Block]:
+    name, engine = name_of(source), _engine(source, folder)
+    # SQLite compares dates as text, where the T sorts after every other way to write that day.
+    parameters = {"period_end": period_end.isoformat() if engine.name == "sqlite" else period_end}
+    query = sqlalchemy.text(str(source.query).replace(":period_end::", "(:period_end)::"))
+    connected = False
+    try:
+        with engine.connect() as connection:  # leaving it rolls back
+            connected = True
+            if statement := _READ_ONLY.get(engine.name):
+                connection.exec_driver_sql(statement)
+            result = connection.execution_options(yield_per=BLOCK_ROWS).execute(query, parameters)
+            header = list(result.keys())
+            positions = find_columns(header, fields, name)
+            first_row = 1
+            for rows in result.partitions(BLOCK_ROWS):
+                columns = list(zip(*rows, strict=True))
+                cells = {alias: to_array(columns[position]) for alias, position in positions.items()}
+                yield Block(cells, np.arange(len(rows)) + first_row, header)
+                first_row += len(rows)
+    except exc.SQLAlchemyError as error:
+        why = scrub(reason(getattr(error, "orig", None) or error), url_secrets(_raw_url(source)))
+        passing = "locked" in why if engine.name == "sqlite" else isinstance(error, exc.OperationalError)
+        if passing or not connected or isinstance(error, exc.InterfaceError):
+            raise PassingError(f"Cannot read {name}: {why}.") from None
+        raise DataError(f"The query on {name} failed: {why}. Correct it; it may only read.") from None
+    finally:
+        engine.dispose()
+
+
+def _engine(source: Source, folder: Path) -> sqlalchemy.Engine:
+    try:
+        url = _beside_config(sqlalchemy.make_url(_raw_url(source)), folder)
+        waits = (
+            {"connect_timeout": 15}
+            if url.get_backend_name() == "postgresql" and "psycopg" in url.get_driver_name()
+            else {}
+        )
+        return sqlalchemy.create_engine(url, connect_args={} if "connect_timeout" in url.query else waits)
+    except exc.NoSuchModuleError:
+        raise ConfigError(
+            f"SQLAlchemy has no dialect {url.drivername!r}. Correct the url (PostgreSQL's starts with postgresql://), "
+            "or pip install the dialect's package."
+        ) from None
+    except (exc.ArgumentError, ValueError):
+        raise ConfigError("The source's url is not a database URL like postgresql://user:password@host/name.") from None
+    except ImportError as error:
+        package = {"psycopg": "'psycopg[binary]'", "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
+        raise SourceError(
+            f"Reading {name_of(source)} needs a driver. Install it with: "
+            f"pip install {package.get(str(error.name), error.name)}"
+        ) from None
+
+
+def _beside_config(url: URL, folder: Path) -> URL:
+    if url.get_backend_name() != "sqlite" or url.query.get("uri"):
+        return url
+    path = folder / (url.database or "")
+    if not path.is_file():  # connecting would create it
+        raise DataError(f"The SQLite file {path} does not exist. Correct the source's url.")
+    return url.set(database=str(path))

@@ -1,0 +1,190 @@
+"""The default engine: DuckDB, inside this process."""
+
+import glob
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import date
+from functools import partial
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from riskreport.config import settings
+from riskreport.config.data import Source
+from riskreport.errors import ConfigError, DataError, OutputError
+from riskreport.sources import parquet
+from riskreport.sources.convert import Converter
+from riskreport.sources.fields import Block, Fields, Request, find_columns
+from riskreport.sources.files import File, find_files
+from riskreport.sources.remote import reason, with_retries
+from riskreport.sources.staging import Part, reader_of, split_fields, stage
+from riskreport.sources.table import Frame, Input, Table, as_stored, joined
+
+
+@contextmanager
+def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
+    with tempfile.TemporaryDirectory(prefix="riskreport-") as scratch:
+        options: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "memory_limit": f"{choice.memory_mb}MB",
+            "temp_directory": f"{scratch}/spill",
+            "preserve_insertion_order": False,
+        }
+        try:
+            with duckdb.connect(config=options) as connection:
+                connection.execute("SET enable_progress_bar = false")
+                yield DuckDB(connection, folder, Path(scratch), choice.max_scores or 15_000_000)
+        except duckdb.OutOfMemoryException:
+            raise OutputError("Out of memory while counting. Raise engine.memory_mb, or use engine: spark.") from None
+        except (duckdb.IOException, duckdb.InvalidInputException) as error:
+            raise DataError(f"Cannot read the data: {reason(error)}. Export it again.") from None
+
+
+class DuckDB:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, scratch: Path, max_scores: int) -> None:
+        self.connection, self.folder, self.scratch, self.max_scores = connection, folder, scratch, max_scores
+        self.serial = count()
+
+    def keep(self, frame: Frame) -> Frame:
+        name = f"kept_{next(self.serial)}"
+        frame.to_native().create(name)
+        return nw.from_native(self.connection.table(name))
+
+    def load(self, sources: Sequence[Source], request: Request) -> Table:
+        frames: list[Frame] = []
+        inputs: list[Input] = []
+        seen: set[tuple[Path, str | None]] = set()
+        for source in sources:
+            if source.table:
+                raise ConfigError("A source with table needs engine: spark. For a database, use url and query.")
+            if not source.path:
+                frame, found = self._load_unfiled(source, request, len(inputs))
+                frames.append(frame)
+                inputs.append(found)
+                continue
+            files = find_files(source, self.folder, self.scratch)
+            if files := [file for file in files if (file.path.resolve(), source.sheet) not in seen]:
+                seen |= {(file.path.resolve(), source.sheet) for file in files}
+                loaded, more = self._load_files(files, source, request, len(inputs))
+                frames += loaded
+                inputs += more
+        return joined(frames, request.fields, inputs)
+
+    def _load_files(
+        self, files: list[File], source: Source, request: Request, first: int
+    ) -> tuple[list[Frame], list[Input]]:
+        parts, snapshots = [], dict[str, int]()
+        for index, file in enumerate(files, first):
+            stored, given = split_fields(request.fields, source, file.partition)
+            constants: dict[str, str | date] = {**given}
+            if request.date_from_file_name:
+                stored.pop("date", None)
+                constants["date"] = file.date_in_name(request.date_from_file_name)
+            read = partial(reader_of(file).read, file, source)
+            parts.append(Part(file.name, index, snapshots.setdefault(file.snapshot, index), stored, constants, read))
+        with ThreadPoolExecutor(1) as background:
+            hashes = background.map(File.sha256, files)
+            try:
+                frames = self._scan_parquet(files, parts, source, request.fields)
+                absent: list[dict[str, str]] = [{} for _ in files]
+                if not frames:
+                    staged, absent = self._stage(parts, source, request.fields)
+                    frames = [self._scan_staged(staged, request.fields)]
+                return frames, list(map(Input, [file.name for file in files], hashes, absent))
+            finally:
+                background.shutdown(cancel_futures=True)
+
+    def _load_unfiled(self, source: Source, request: Request, index: int) -> tuple[Frame, Input]:
+        if request.date_from_file_name:
+            raise ConfigError("outcome.date.from_file_name needs files. Name a column instead.")
+        stored, constants = split_fields(request.fields, source, {})
+        if source.url:
+            from riskreport.sources import database
+
+            name = database.name_of(source)
+            read = partial(database.read, source, self.folder, request.period_end)
+        else:
+            from riskreport.sources import frames
+
+            name = "DataFrame"
+            read = partial(frames.frame_blocks, source.frame, name)
+
+        part = Part(name, index, index, stored, {**constants}, read)
+        staged, absent = with_retries(lambda: self._stage([part], source, request.fields))
+        return self._scan_staged(staged, request.fields), Input(name, File(name, staged, name).sha256(), absent[0])
+
+    def _stage(self, parts: list[Part], source: Source, fields: Fields) -> tuple[Path, list[dict[str, str]]]:
+        target = self.scratch / f"staged_{next(self.serial)}.parquet"
+        return target, stage(parts, source, fields, target)
+
+    def _read_parquet(self, paths: Sequence[Path]) -> duckdb.DuckDBPyRelation:
+        return self.connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
+
+    def _scan_staged(self, path: Path, fields: Fields) -> Frame:
+        return _typed(nw.from_native(self._read_parquet([path])), fields)
+
+    def _scan_parquet(self, files: list[File], parts: list[Part], source: Source, fields: Fields) -> list[Frame]:
+        """Typed Parquet files read in place, a frame for each run of like files; none if any needs converting."""
+        layouts = [_stored_layout(file, part) for file, part in zip(files, parts, strict=True)]
+        if not all(layouts):
+            return []
+        converter = Converter(source, fields)
+        frames = []
+        for layout, group in groupby(zip(layouts, files, parts, strict=True), key=lambda entry: entry[0]):
+            _, run_files, run = zip(*group, strict=True)
+            columns = [duckdb.SQLExpression(_identifier(name)).alias(alias) for alias, (name, _) in layout.items()]
+            for alias in run[0].constants:
+                cells = pa.array([part.constants[alias] for part in run])
+                typed = converter.convert(Block({alias: cells}, np.zeros(len(run), np.int64)), run[0].name)[alias]
+                columns.append(_by_file(typed).alias(alias))
+            columns += [
+                _by_file(pa.array([part.index for part in run], pa.int32())).alias("file"),
+                _by_file(pa.array([part.snapshot for part in run], pa.int32())).alias("snapshot"),
+                duckdb.SQLExpression("file_row_number + 1").alias("row"),
+            ]
+            relation = self._read_parquet([file.path for file in run_files]).select(*columns)
+            frames.append(_typed(nw.from_native(relation), fields))
+        converter.finish()
+        return frames
+
+
+def _stored_layout(file: File, part: Part) -> dict[str, tuple[str, pa.DataType]]:
+    """The name and type of each field's column, if the file is Parquet and all of them can be read as they are."""
+    if not file.is_parquet:
+        return {}
+    with parquet.opened(file) as opened:
+        schema = opened.schema_arrow
+    positions = find_columns(schema.names, part.stored, file.name)
+    layout = {alias: (schema[position].name, schema[position].type) for alias, position in positions.items()}
+    dtypes = nw.Schema.from_arrow({alias: kind for alias, (_, kind) in layout.items()})
+    readable = all(
+        alias in dtypes and as_stored(field, alias, dtypes[alias]) is not None for alias, field in part.stored.items()
+    )
+    return layout if readable and not {"file_index", "file_row_number"} & set(schema.names) else {}
+
+
+def _typed(frame: Frame, fields: Fields) -> Frame:
+    schema = frame.collect_schema()
+    readings = {alias: as_stored(field, alias, schema[alias]) for alias, field in fields.items()}
+    return frame.with_columns(**{alias: reading for alias, reading in readings.items() if reading is not None})
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _by_file(values: pa.Array) -> duckdb.Expression:
+    """For each row, the value at its file's position in the scan."""
+    sql_type = {pa.int32(): "INTEGER", pa.float64(): "DOUBLE", pa.date32(): "DATE"}.get(values.type, "VARCHAR")
+    if len(values.unique()) == 1:
+        return duckdb.ConstantExpression(values[0].as_py()).cast(sql_type)
+    position = duckdb.SQLExpression("CAST(file_index AS BIGINT) + 1")
+    choices = duckdb.ConstantExpression(values.to_pylist())
+    return duckdb.FunctionExpression("list_extract", choices, position).cast(sql_type)

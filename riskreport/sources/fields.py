@@ -1,0 +1,112 @@
+"""The columns that a run asks a source for, and how they are found in its header."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from riskreport.errors import DataError
+from riskreport.names import did_you_mean, name_key, quoted
+
+
+class Kind(Enum):
+    ID = auto()
+    LABEL = auto()
+    NUMBER = auto()
+    DATE = auto()
+    FEATURE = auto()  # numbers if the column holds numbers, else labels
+
+
+@dataclass(frozen=True)
+class Field:
+    column: str
+    kind: Kind
+    setting: str  # the config key that names the column
+    optional: bool = False  # a file of declined applications may lack it
+    blanks: tuple[str, ...] = ()  # words that mean no number
+
+
+Fields = Mapping[str, Field]
+
+
+@dataclass(frozen=True)
+class Request:
+    fields: Fields  # by the name that each gets in the table
+    period_end: datetime
+    date_from_file_name: str | None = None  # a strptime format that gives the field "date"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a source, as it stores them."""
+
+    cells: dict[str, pa.Array]  # by field
+    rows: NDArray[np.int64]  # as the user's editor numbers them
+    header: Sequence[str] = ()
+    point_is_usual: bool = True  # 1.234 can be taken at its word
+
+
+class CellError(Exception):
+    """A cell of the array being converted cannot be read. The caller knows its file and row."""
+
+    def __init__(self, index: int, problem: str) -> None:
+        super().__init__(problem)
+        self.index = index
+
+
+class ReadAgainError(Exception):
+    """Later rows ruled out the format that earlier rows were read with."""
+
+
+def cell_error(file: str, row: int | None, column: str, problem: str) -> DataError:
+    return DataError(f"{file}, {f'row {row}, ' if row else ''}column {quoted(column)}: {problem}")
+
+
+def find_columns(header: Sequence[str], fields: Fields, file: str) -> dict[str, int]:
+    """Each field's position in the header. Optional fields that are absent are left out."""
+    keys = [name_key(name) for name in header]
+    positions, problems = {}, []
+    for alias, field in fields.items():
+        key = name_key(field.column)
+        if keys.count(key) > 1:
+            problems.append(f"{file} has two columns named {quoted(field.column)}. Rename or remove one.")
+        elif key in keys:
+            positions[alias] = keys.index(key)
+        elif not field.optional:
+            problems.append(_missing_column(file, field, header))
+    if problems:
+        raise DataError("\n".join(dict.fromkeys(problems)))
+    return positions
+
+
+def _missing_column(file: str, field: Field, header: Sequence[str] = ()) -> str:
+    # The header is not listed: in a file that has none it would be an applicant's row.
+    mend = did_you_mean(field.column, header) or (
+        " Correct the name; for a source that lacks the column, names it otherwise or has no header,"
+        " see constants, rename and columns."
+    )
+    return f"{file} has no column {quoted(field.column)}, which {field.setting} names.{mend}"
+
+
+def absent_fields(found: Container[str], fields: Fields, file: str, header: Sequence[str]) -> dict[str, str]:
+    """For each field that was not found, the error to raise if it turns out to be needed."""
+    return {alias: _missing_column(file, field, header) for alias, field in fields.items() if alias not in found}
+
+
+def to_array(values: Sequence[Any]) -> pa.Array:
+    """Python values as one array; as text if their types are mixed."""
+    if len({type(value) for value in values} - {type(None)}) <= 1:
+        try:
+            return pa.array(values)
+        except (pa.ArrowException, OverflowError):
+            pass  # such as an integer of more than 64 bits
+    return pa.array([None if value is None or value != value else _as_typed(value) for value in values], pa.string())
+
+
+def _as_typed(value: Any) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,115 @@
+"""Converting a source into one typed Parquet file in the run's scratch folder."""
+
+import importlib
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from riskreport.config.data import Source
+from riskreport.errors import OutputError
+from riskreport.names import name_key
+from riskreport.sources.convert import Converter
+from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, absent_fields
+from riskreport.sources.files import File
+
+ROW_GROUP = 120_000
+_READERS = {".sas7bdat": "frames"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet")
+
+
+def reader_of(file: File) -> ModuleType:
+    """The module with `read` and `header_of` for this kind of file, imported only when it is needed."""
+    name = "parquet" if file.is_parquet else _READERS.get(file.suffix, "delimited")
+    return importlib.import_module(f"riskreport.sources.{name}")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file, query or DataFrame."""
+
+    name: str
+    index: int
+    snapshot: int
+    stored: Fields  # the fields to find among its columns
+    constants: dict[str, str | date]  # the other fields, with the value of every row
+    read: Callable[[Fields], Iterator[Block]]
+
+
+def split_fields(fields: Fields, source: Source, partition: dict[str, str]) -> tuple[dict[str, Field], dict[str, str]]:
+    """The fields to read, under the source's own names, and those that have one value throughout."""
+    own_names = {name_key(ours): theirs for theirs, ours in source.rename.items()}
+    given = {name_key(column): value for column, value in (partition | source.constants).items()}
+    stored, constants = {}, {}
+    for alias, field in fields.items():
+        column = own_names.get(name_key(field.column), field.column)
+        if name_key(column) in given:
+            constants[alias] = given[name_key(column)]
+        else:
+            stored[alias] = replace(field, column=column)
+    return stored, constants
+
+
+def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> list[dict[str, str]]:
+    """Write every part's rows to `target`. Returns the fields that each part lacks."""
+    converter = Converter(source, fields)
+    while True:
+        try:
+            absent = _write(parts, converter, target)
+            converter.finish()
+        except ReadAgainError:
+            continue
+        return absent
+
+
+def _write(parts: list[Part], converter: Converter, target: Path) -> list[dict[str, str]]:
+    types = {alias: converter.type_of(alias) for alias in converter.fields}
+    schema = pa.schema(types | {"file": pa.int32(), "snapshot": pa.int32(), "row": pa.int64()})
+    repetitive = [alias for alias, field in converter.fields.items() if field.kind in (Kind.LABEL, Kind.DATE)]
+    absent: list[dict[str, str]] = [{} for _ in parts]
+    pending: list[pa.RecordBatch] = []
+    try:
+        with (
+            pq.ParquetWriter(
+                target,
+                schema,
+                compression=None,
+                use_dictionary=[*repetitive, "file", "snapshot"],
+                write_statistics=False,
+            ) as writer,
+            closing(_read_ahead(parts)) as blocks,
+        ):
+            for position, block in blocks:
+                part, size = parts[position], len(block.rows)
+                cells = block.cells | {alias: pa.repeat(value, size) for alias, value in part.constants.items()}
+                typed = converter.convert(replace(block, cells=cells), part.name)
+                absent[position] = absent_fields(typed, part.stored, part.name, block.header)
+                columns = [typed[alias] if alias in typed else pa.nulls(size, kind) for alias, kind in types.items()]
+                origin = [np.full(size, part.index, np.int32), np.full(size, part.snapshot, np.int32), block.rows]
+                pending.append(pa.record_batch([*columns, *origin], schema=schema))
+                if sum(map(len, pending)) >= ROW_GROUP:
+                    writer.write_table(pa.Table.from_batches(pending))
+                    pending.clear()
+            writer.write_table(pa.Table.from_batches(pending, schema))
+    except OSError as error:
+        raise OutputError(f"Cannot use the temporary folder: {error}. Free some space, or set TMPDIR.") from None
+    return absent
+
+
+def _read_ahead(parts: list[Part]) -> Generator[tuple[int, Block], None, None]:
+    """Each block with its part's position. The next is parsed while this one is converted."""
+    blocks = ((position, block) for position, part in enumerate(parts) for block in part.read(part.stored))
+    with ThreadPoolExecutor(1) as reader:
+        try:
+            upcoming = reader.submit(next, blocks, None)
+            while current := upcoming.result():
+                upcoming = reader.submit(next, blocks, None)
+                yield current
+        finally:
+            reader.submit(blocks.close)  # a database connection must be closed by the thread that opened it

@@ -1,0 +1,73 @@
+"""A source's rows as a lazy frame, with what is needed to point at one of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+from narwhals.dtypes import DType
+
+from riskreport.errors import DataError
+from riskreport.sources.fields import Field, Fields, Kind, cell_error
+
+Frame = nw.LazyFrame[Any]
+
+
+@dataclass(frozen=True)
+class Input:
+    """One file, query or table."""
+
+    name: str
+    sha256: str | None
+    absent: dict[str, str]  # the optional fields that it lacks, each with the error if it is needed
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has a column for each field, and `file` (an index into `inputs`), `snapshot` and `row`."""
+
+    frame: Frame
+    fields: Fields
+    inputs: list[Input]
+
+    def error_at(self, offending: nw.Expr, alias: str, problem: str) -> DataError:
+        """An error that points at the first offending row."""
+        first = self.frame.filter(offending).select("file", "row").sort("file", "row").head(1)
+        file, row = first.collect("pyarrow").row(0)
+        return cell_error(self.inputs[file].name, row, self.fields[alias].column, problem)
+
+
+def joined(parts: list[Frame], fields: Fields, inputs: list[Input]) -> Table:
+    """One table from frames whose labels and ids may be stored as different types."""
+    nowhere = [error for alias, error in inputs[0].absent.items() if all(alias in one.absent for one in inputs)]
+    if nowhere:
+        raise DataError("\n".join(dict.fromkeys(nowhere)))
+    if len(parts) > 1:
+        schemas = [part.collect_schema() for part in parts]
+        mixed = [alias for alias in fields if len({schema[alias] for schema in schemas}) > 1]
+        parts = [part.with_columns(nw.col(*mixed).cast(nw.String)) for part in parts] if mixed else parts
+    columns = [*fields, "file", "snapshot", "row"]
+    return Table(nw.concat([part.select(columns) for part in parts]), fields, inputs)
+
+
+def as_stored(field: Field, column: str, dtype: DType) -> nw.Expr | None:
+    """The field, read straight from a typed column; None if the column needs converting first."""
+    values, is_text = nw.col(column), dtype in (nw.String, nw.Categorical, nw.Enum)
+    if field.kind is Kind.DATE:
+        is_local = isinstance(dtype, nw.Datetime) and dtype.time_zone is None
+        return values.cast(nw.Date) if is_local or dtype == nw.Date else None
+    if field.kind is Kind.ID:
+        return values if dtype.is_integer() else _text_id(values) if dtype == nw.String else None
+    if field.kind is Kind.LABEL:
+        return values if is_text or dtype.is_integer() or dtype in (nw.Boolean, nw.Float64) else None
+    if dtype == nw.Float32:
+        return values.cast(nw.String).cast(nw.Float64).fill_nan(None)  # so that 0.08 equals a cutoff of 0.08
+    if dtype.is_numeric():
+        return values.fill_nan(None) if dtype == nw.Float64 else values.cast(nw.Float64)
+    return values if field.kind is Kind.FEATURE and dtype == nw.Boolean else None
+
+
+def _text_id(values: nw.Expr) -> nw.Expr:
+    # Trimming every id is slow, and few are padded.
+    padded = values.str.starts_with(" ") | values.str.ends_with(" ")
+    trimmed = nw.when(padded).then(values.str.strip_chars(" ")).otherwise(values)
+    return nw.when(trimmed != nw.lit("")).then(trimmed)
