@@ -1,0 +1,103 @@
+"""Which months are the period, which are mature, which are judged and which are the baseline."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from riskreport.config import Settings
+from riskreport.config.data import Model
+from riskreport.errors import ConfigError, DataError
+from riskreport.months import UNDATED, month_name
+
+BASELINE_MONTHS = 12
+
+
+@dataclass(frozen=True)
+class Calendar:
+    period: int
+    extracted: int  # the month that outcomes stand at; UNDATED where the config does not say
+    tape_months: tuple[int, ...]  # up to the period
+    first_covered: int  # the tape lacks the early losses of older months
+    last_mature: int
+
+    @property
+    def is_dated(self) -> bool:
+        return self.period != UNDATED
+
+    def is_mature(self, month: int) -> bool:
+        return self.first_covered <= month <= self.last_mature
+
+
+def make_calendar(
+    settings: Settings,
+    application_months: Iterable[int],
+    tape_months: Iterable[int],
+    period: int | None,
+    this_month: int,
+) -> Calendar:
+    outcome, tape = settings.outcome, sorted(tape_months)
+    as_of = this_month if outcome and outcome.as_of == "today" else int((outcome and outcome.as_of) or UNDATED)
+    if not settings.applications.date:
+        if period is not None:
+            raise ConfigError("A period needs applications.date: undated data is one snapshot.")
+        return Calendar(UNDATED, as_of, (), UNDATED, UNDATED)
+    if period is None:
+        period = max((month for month in (*application_months, *tape) if month < this_month), default=None)
+    if period is None:
+        raise DataError(
+            f"No month of the data has ended. To report a month anyway, give --period {month_name(this_month)}."
+        )
+    if not outcome:
+        return Calendar(period, period, (), UNDATED, UNDATED)
+    horizons = [period, *tape[-1:]]
+    if as_of:
+        horizons.append(as_of)
+    if outcome.window_months:
+        horizons.append(this_month - 1)  # a window cannot close in a month that has not ended
+    outcomes_at = min(horizons)
+    covered = tuple(month for month in tape if month <= period)
+    # A status is as of its extraction, whatever period is reported.
+    extracted = as_of if outcome.is_status else outcomes_at
+    return Calendar(
+        period, extracted, covered, tape[0] - 1 if tape else UNDATED, outcomes_at - (outcome.window_months or 0)
+    )
+
+
+@dataclass(frozen=True)
+class Span:
+    """The months that a figure may use. Each holds only months that have applications."""
+
+    months: tuple[int, ...]
+    judged: tuple[int, ...]
+    baseline: tuple[int, ...]
+    mature_baseline: tuple[int, ...]
+
+    @property
+    def recent(self) -> tuple[int, ...]:
+        """The judged months that outcome comparisons set against the baseline."""
+        return tuple(month for month in self.judged if month not in self.baseline)
+
+
+def portfolio_span(settings: Settings, calendar: Calendar, months: Sequence[int]) -> Span:
+    mature = [month for month in months if calendar.is_mature(month)]
+    judged = mature[-settings.cohorts :] if settings.cohorts else mature
+    if chosen := settings.baseline:
+        baseline = [month for month in months if chosen.first <= month <= chosen.last and month != calendar.period]
+    else:
+        baseline = _default_baseline(calendar, months)
+    return _span(calendar, months, judged, baseline)
+
+
+def model_span(model: Model, calendar: Calendar, portfolio: Span, scored_months: Sequence[int]) -> Span:
+    months = [month for month in portfolio.months if model.covers(month) and month >= min(scored_months, default=2**15)]
+    baseline = [month for month in portfolio.baseline if month in scored_months] or _default_baseline(calendar, months)
+    return _span(calendar, months, [month for month in portfolio.judged if month in months], baseline)
+
+
+def _default_baseline(calendar: Calendar, months: Sequence[int]) -> list[int]:
+    earlier = [month for month in months if calendar.first_covered <= month < calendar.period]
+    pool = [month for month in months if calendar.is_mature(month)] or earlier
+    return pool[: min(BASELINE_MONTHS, len(pool) // 2)]
+
+
+def _span(calendar: Calendar, months: Sequence[int], judged: Sequence[int], baseline: Sequence[int]) -> Span:
+    return Span(tuple(months), tuple(judged), tuple(baseline), tuple(filter(calendar.is_mature, baseline)))

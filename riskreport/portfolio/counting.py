@@ -1,0 +1,102 @@
+"""Grouping applications in the engine and bringing the counts back as cells."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from riskreport.metrics.tally import Mass
+from riskreport.months import first_day
+from riskreport.portfolio.calendar import Calendar
+from riskreport.portfolio.cells import Cells
+from riskreport.portfolio.queries import Columns, fetch_columns, number
+from riskreport.portfolio.states import Decided, Happened, State
+from riskreport.sources import Frame
+
+Sums = dict[str, nw.Expr]
+
+
+def exactly_summable(values: nw.Expr, total: float) -> nw.Expr:
+    """Values rounded to the last bit that their total can hold.
+
+    Their sums are then exact, so no figure depends on the order of rows, the number of threads or the engine.
+    """
+    shift = number(1.5 * 2.0 ** math.ceil(math.log2(max(total, 1e-30) * 2.1)))
+    return (values + shift) - shift
+
+
+@dataclass(frozen=True)
+class Counter:
+    """Counts the rows of a frame of applications by any keys."""
+
+    frame: Frame
+    calendar: Calendar
+    measures: Mapping[str, nw.Expr]  # what a row adds to `rows`, `mass`, `squares` and `amount`, where it is not 1
+    scales: Mapping[str, float]  # each measure's total over all rows read
+    lines: int  # rows read
+    known_for_all: bool
+
+    def where(self, *conditions: nw.Expr) -> "Counter":
+        return replace(self, frame=self.frame.filter(*conditions))
+
+    def with_columns(self, **columns: nw.Expr) -> "Counter":
+        return replace(self, frame=self.frame.with_columns(**columns))
+
+    def keeping(self, *columns: str) -> "Counter":
+        """With only these columns and those that every count needs: planning a query on a wide frame is slow."""
+        needed = {"date", "month", "decision", "outcome", "count", "weight"} & set(self.frame.columns)
+        return replace(self, frame=self.frame.select(*sorted(needed), *columns))
+
+    def during(self, months: Sequence[int]) -> "Counter":
+        """From the first of the months to the last."""
+        if not months:
+            return self.where(nw.col("month") < 0)
+        if not self.calendar.is_dated:
+            return self
+        # On the date rather than the month, so that the engine can skip row groups.
+        return self.where(nw.col("date") >= first_day(months[0]), nw.col("date") < first_day(months[-1] + 1))
+
+    def amount(self, name: str = "amount") -> nw.Expr:
+        return exactly_summable(self.measures[name], self.scales[name])
+
+    def weighted(self, fraction: nw.Expr) -> nw.Expr:
+        """A row's mass times a value from 0 to 1."""
+        name = "mass" if "mass" in self.measures else "rows"
+        return exactly_summable(
+            fraction * self.measures[name] if name in self.measures else fraction, self.scales[name]
+        )
+
+    def by(self, *keys: str, lines: bool = False, encode: str = "", sums: Sums | None = None) -> tuple[Columns, Mass]:
+        """The keys and sums of each group, and its mass. `lines` adds the number of rows in the source."""
+        sums = sums or {}
+        own = {name: self.amount(name) for name in ("rows", "mass", "squares") if name in self.measures}
+        totals = [nw.col(name).sum() for name in own | sums]
+        grouped = self.frame.select(*keys, **own, **sums).group_by(keys).agg(*totals, lines=nw.len())
+        columns = fetch_columns(grouped, encode)
+        for name in sums:
+            columns[name] = np.where(np.isnan(columns[name]), 0.0, columns[name])
+        counted = (columns["lines"] if lines else columns.pop("lines")).astype(np.float64)
+        rows = columns.pop("rows", counted)
+        mass = Mass(columns.pop("mass"), columns.pop("squares"), rows) if "mass" in own else Mass.of(rows)
+        return columns, mass
+
+    def cells(self, *keys: str, **sums: nw.Expr) -> Cells:
+        """Counts by month, state and the keys."""
+        # One narrow key in place of three keeps the engine's hash table small when every score differs.
+        code = (nw.col("month") * 16 + nw.col("decision") * 4 + nw.col("outcome")).cast(nw.Int32)
+        columns, mass = self.with_columns(code=code).by("code", *keys, sums=sums)
+        packed = columns.pop("code")
+        month, low = (packed >> 4).astype(np.int16), (packed & 15).astype(np.int8)
+        cells = Cells(columns | self.states(month, low >> 2, low & 3), mass)
+        return cells.take(mass.total > 0) if self.measures.keys() & {"rows", "mass"} else cells
+
+    def states(self, month: Any, decision: Any, happened: Any) -> Columns:
+        mature = (month >= self.calendar.first_covered) & (month <= self.calendar.last_mature)
+        booked = decision == Decided.BOOKED.value
+        unbooked = decision + np.int8(State.NOT_TAKEN_UP - Decided.NOT_TAKEN_UP)
+        state = np.where(booked, np.where(mature, happened, np.int8(State.IMMATURE)), unbooked)
+        outcome = np.where(mature & (booked | self.known_for_all), happened, np.int8(Happened.UNKNOWN))
+        return {"month": month, "state": state, "outcome": outcome}

@@ -1,0 +1,105 @@
+"""A column's applications by month and bin, for drift and data quality."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import narwhals as nw
+import numpy as np
+
+from riskreport.metrics.stability import decile_edges
+from riskreport.metrics.tally import Floats, Integers, Mass
+from riskreport.portfolio.breakdowns import Segment, count_categories
+from riskreport.portfolio.counting import Counter
+from riskreport.portfolio.queries import bin_of
+from riskreport.portfolio.scores import Scores, grouped_to_fit
+from riskreport.sources import Table
+
+FEATURES_A_PASS = 3  # their bins are counted jointly, which stays small
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """The last bin holds the blanks."""
+
+    name: str
+    edges: Floats | None  # of numbers: the bins' upper ends
+    values: Sequence[str]  # of categories: the bins' names
+    month: Integers
+    bin: Integers
+    mass: Mass
+
+    @property
+    def bins(self) -> int:
+        return len(self.values) + 1 if self.edges is None else len(self.edges) + 2
+
+    @cached_property
+    def by_month(self) -> dict[int, Mass]:
+        months, position = np.unique(self.month, return_inverse=True)
+        table = self.mass.by(position * self.bins + self.bin, len(months) * self.bins)
+        return {int(month): table[row * self.bins : (row + 1) * self.bins] for row, month in enumerate(months)}
+
+    def during(self, months: Sequence[int]) -> Mass:
+        return sum((self.by_month[month] for month in months if month in self.by_month), Mass.of(np.zeros(self.bins)))
+
+
+def count_features(
+    counter: Counter, table: Table, aliases: list[str], baseline: Sequence[int], max_values: int
+) -> list[Distribution]:
+    schema = counter.frame.collect_schema()
+    numeric = [alias for alias in aliases if schema[alias].is_numeric()]
+    found = {
+        alias: segment_distribution(count_categories(counter, table, alias))
+        for alias in aliases
+        if alias not in numeric
+    }
+    for start in range(0, len(numeric), FEATURES_A_PASS):
+        chosen = numeric[start : start + FEATURES_A_PASS]
+        narrow = counter.keeping(*chosen)
+        edges = {alias: _baseline_edges(narrow.during(baseline), alias, max_values) for alias in chosen}
+        columns, mass = narrow.with_columns(**{alias: bin_of(alias, edges[alias]) for alias in chosen}).by(
+            "month", *chosen
+        )
+        for alias in chosen:
+            found[alias] = Distribution(
+                table.fields[alias].column, edges[alias], (), columns["month"], columns[alias], mass
+            )
+    return [found[alias] for alias in aliases]
+
+
+def _baseline_edges(baseline: Counter, alias: str, max_values: int) -> Floats:
+    rounded = grouped_to_fit(baseline, alias, max_values, keys=())
+    baseline = baseline if rounded is None else baseline.with_columns(**{alias: rounded})
+    columns, mass = baseline.where(~nw.col(alias).is_null()).by(alias)
+    kept = np.flatnonzero(np.isfinite(columns[alias]) & (mass.total > 0))
+    order = kept[np.argsort(columns[alias][kept])]
+    return decile_edges(columns[alias][order], mass.total[order])
+
+
+def segment_distribution(segment: Segment) -> Distribution:
+    values, position = segment.values, segment.cells["value"]
+    if values[:1] == [""]:  # the blank sorts first, and its bin is the last
+        values, position = values[1:], (position - 1) % len(values)
+    return Distribution(segment.name, None, values, segment.cells["month"], position, segment.cells.mass)
+
+
+def score_distribution(scores: Scores, reference: Sequence[int], name: str = "") -> Distribution:
+    """In the deciles of the reference months; each grade is its own bin."""
+    model, edges = scores.model, None
+    if model.order:
+        risk_edges = np.arange(len(model.order), dtype=np.float64)
+    else:
+        tally = scores.tally_of(reference)
+        edges = decile_edges((tally.risk * model.sign)[:: model.sign], tally.everyone.total[:: model.sign])
+        # A bin includes its highest score, which is its lowest risk when higher is safer.
+        risk_edges = np.r_[edges if model.sign > 0 else np.nextafter(-edges[::-1], -np.inf), np.inf]
+    binned = [cells.mass.map(partial(cells.up_to, risk_edges))[:: model.sign] for cells in scores.by_month.values()]
+    blank, bins = scores.unscored.during(scores.span.months), len(risk_edges)
+    return Distribution(
+        name or scores.name,
+        edges,
+        model.order,
+        np.r_[np.repeat(np.array(list(scores.by_month), dtype=np.int64), bins), blank["month"]],
+        np.r_[np.tile(np.arange(bins), len(binned)), np.full(len(blank), bins)],
+        Mass.joined([*binned, blank.mass]),
+    )

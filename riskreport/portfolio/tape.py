@@ -1,0 +1,81 @@
+"""A monthly tape: each loan's outcome within its window, the open book, and the moves between months."""
+
+from dataclasses import dataclass
+
+import narwhals as nw
+import numpy as np
+
+from riskreport.config.data import Outcome
+from riskreport.portfolio.counting import exactly_summable
+from riskreport.portfolio.queries import Columns, fetch_columns, small
+from riskreport.portfolio.states import Happened
+from riskreport.sources import Frame
+
+BUCKETS = (0, 30, 60, 90)  # days past due, at least
+BLANK, CLOSED, WRITTEN_OFF, GONE = range(len(BUCKETS), len(BUCKETS) + 4)
+NEVER = 9999  # months on book
+
+
+@dataclass(frozen=True)
+class Book:
+    """Every account on the tape, with or without an application."""
+
+    standing: Columns  # month, bucket, loans, balance
+    moves: Columns  # before, bucket, loans: into the tape's last month
+
+
+def loan_outcomes(applications: Frame, tape: Frame, outcome: Outcome) -> Frame:
+    """For each loan on the tape: `outcome`, and the months on book at which it was first bad and first late."""
+    age, happened = nw.col("age"), nw.col("outcome")
+    is_bad = happened == int(Happened.BAD)
+    in_window = (age <= outcome.window_months) & (happened != int(Happened.UNKNOWN))
+    has_arrears = outcome.bad_at_least is not None
+    is_past_due = nw.col("past_due") > 0 if has_arrears else nw.lit(False)
+    is_late = is_bad | (_days(outcome) >= BUCKETS[1]) if has_arrears else is_bad
+    # A declined application may carry the loan id of the one that was booked; the loan's age counts from that one.
+    starts = applications.select("loan", order=nw.col("decision").cast(nw.Int32) * 2**15 + nw.col("month"))
+    starts = starts.group_by("loan").agg(nw.col("order").min()).select("loan", start=nw.col("order") % 2**15)
+    loans = (
+        tape.join(starts, on="loan")
+        .with_columns(age=nw.col("month") - nw.col("start"))
+        .filter(age >= 0)
+        .select(
+            "loan",
+            first_bad=nw.when(is_bad).then(age).otherwise(NEVER),
+            first_late=nw.when(is_late).then(age).otherwise(NEVER),
+            last_seen=nw.when(in_window).then(age).otherwise(-1),
+            last_past_due=nw.when(in_window & is_past_due).then(age).otherwise(-1),
+        )
+        .group_by("loan")
+        .agg(nw.col("first_bad", "first_late").min(), nw.col("last_seen", "last_past_due").max())
+    )
+    # With no record in the window both are -1; otherwise they are equal when the last record was past due.
+    unresolved = (nw.col("last_seen") == nw.col("last_past_due")) & (nw.col("last_seen") < outcome.window_months)
+    settled = nw.when(unresolved).then(small(Happened.UNKNOWN)).otherwise(small(Happened.GOOD))
+    went_bad = nw.col("first_bad") <= outcome.window_months
+    return loans.select(
+        "loan", "first_bad", "first_late", outcome=nw.when(went_bad).then(small(Happened.BAD)).otherwise(settled)
+    )
+
+
+def _days(outcome: Outcome) -> nw.Expr:
+    return nw.col("past_due") * 30 if outcome.unit == "months" else nw.col("past_due")
+
+
+def count_book(tape: Frame, outcome: Outcome, last_month: int, balance_scale: float) -> Book:
+    bucket = nw.when(nw.col("past_due").is_null()).then(small(BLANK)).otherwise(small(0))
+    for index, days in enumerate(BUCKETS[1:], 1):
+        bucket = nw.when(_days(outcome) >= days).then(small(index)).otherwise(bucket)
+    if outcome.balance:
+        bucket = nw.when(nw.col("balance") <= 0).then(small(CLOSED)).otherwise(bucket)
+    if outcome.also_bad:
+        bucket = nw.when(nw.col("also_bad")).then(small(WRITTEN_OFF)).otherwise(bucket)
+    balance = exactly_summable(nw.col("balance"), balance_scale) if outcome.balance else nw.lit(0.0)
+    tape = tape.select("loan", "month", bucket=bucket, balance=balance)
+    standing = fetch_columns(tape.group_by("month", "bucket").agg(nw.col("balance").sum(), loans=nw.len()))
+    standing["balance"] = np.nan_to_num(standing["balance"].astype(np.float64))
+
+    before = tape.filter(nw.col("month") == last_month - 1).select("loan", before=nw.col("bucket"))
+    after = tape.filter(nw.col("month") == last_month).select("loan", "bucket")
+    moves = before.join(after, on="loan", how="left").with_columns(nw.col("bucket").fill_null(GONE))
+    return Book(standing, fetch_columns(moves.group_by("before", "bucket").agg(loans=nw.len())))
