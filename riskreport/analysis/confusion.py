@@ -1,0 +1,62 @@
+"""The confusion matrix at the cutoff, with the half that a lender cannot see left empty."""
+
+from dataclasses import asdict, dataclass
+
+from riskreport.analysis.findings import Figure, Results
+from riskreport.analysis.study import Study
+from riskreport.metrics.classes import Confusion
+from riskreport.metrics.tally import quantile_positions
+from riskreport.portfolio.scores import Scores
+from riskreport.portfolio.states import Happened
+
+STRICTER_KEEPS = 0.9  # of the booked loans
+
+
+@dataclass(frozen=True)
+class CutoffConfusion(Confusion):
+    basis: str = "no_cutoff"  # or complete, measured, not_identifiable, approved
+    cutoffs: tuple[float | str, ...] = ()  # those in force in the judged months
+    beyond: float | None = None  # applicants beyond the cutoff
+
+
+def analyse(study: Study) -> Results:
+    for name, scores in study.portfolio.scores.items():
+        yield Figure("confusion", _at_the_cutoff(study, scores), name)
+        yield Figure("stricter_confusion", _at_a_stricter_cutoff(scores), name)
+
+
+def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
+    evidence = study.evidence[scores.name]
+    months = evidence.test.months if evidence.test and evidence.test.measured else scores.span.judged
+    risks = dict.fromkeys(scores.model.cutoff_risk(month) for month in months)
+    cutoffs = tuple(scores.model.score_of(risk) for risk in risks if risk is not None)
+    if not cutoffs or not study.settings.outcome:
+        return CutoffConfusion()
+    cells = scores.judged
+    inside, beyond = scores.sides(cells)
+    if evidence.level == "complete":
+        bad, good = cells.went(Happened.BAD), cells.went(Happened.GOOD)
+        basis, counts = (
+            "complete",
+            Confusion.of(*map(cells.total, (beyond & bad, beyond & good, inside & good, inside & bad))),
+        )
+    elif evidence.test and evidence.test.measured:
+        basis, counts = "measured", Confusion.of(*evidence.test.beyond, *evidence.test.inside[::-1])
+    else:  # overrides are not a fair sample of those beyond the cutoff, so they do not fill that half
+        basis, counts = (
+            "not_identifiable",
+            Confusion(tn=cells.total(inside & cells.good), fn=cells.total(inside & cells.bad)),
+        )
+    return CutoffConfusion(**asdict(counts), basis=basis, cutoffs=cutoffs, beyond=cells.total(beyond))
+
+
+def _at_a_stricter_cutoff(scores: Scores) -> CutoffConfusion | None:
+    """Among booked loans every figure can be had: here for a cutoff that would have declined about a tenth of them."""
+    tally = scores.loans
+    if len(tally.risk) < 2:
+        return None
+    last = min(int(quantile_positions(tally.observed.total, STRICTER_KEEPS)), len(tally.risk) - 2)
+    inside, beyond = tally[: last + 1], tally[last + 1 :]
+    counts = Confusion.of(float(beyond.bad), float(beyond.good), float(inside.good), float(inside.bad))
+    cutoff = scores.model.score_of(tally.risk[last])
+    return CutoffConfusion(**asdict(counts), basis="approved", cutoffs=(cutoff,), beyond=float(beyond.observed))

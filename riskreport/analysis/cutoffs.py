@@ -1,0 +1,132 @@
+"""What other cutoffs would have done to the judged months' applicants, against today's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskreport.analysis.evidence import Evidence
+from riskreport.analysis.findings import Figure, Results
+from riskreport.analysis.selection_bias import FACTORS
+from riskreport.analysis.study import Study
+from riskreport.metrics.rates import Estimate, ratio
+from riskreport.metrics.selection import chance_range
+from riskreport.metrics.tally import Floats, Mask, quantile_positions
+from riskreport.portfolio.cells import Cells
+from riskreport.portfolio.scores import Scores
+from riskreport.portfolio.states import Happened
+
+STEPS = np.array([-0.20, -0.15, -0.10, -0.05, 0.05, 0.10, 0.15, 0.20])  # in the share of applicants inside the cutoff
+
+
+@dataclass(frozen=True)
+class CutoffRow:
+    """Where `unobserved`, each estimate is a range with no value."""
+
+    cutoff: float | str
+    today: bool
+    unobserved: bool
+    approval_rate: float | None
+    delinquency_rate: Estimate
+    extra_good: Estimate
+    extra_bad: Estimate
+    extra_amount: float | None
+
+
+def analyse(study: Study) -> Results:
+    for name, scores in study.portfolio.scores.items():
+        yield Figure("cutoffs", _table(study, scores) if len(scores.loans.risk) > 1 else [], name)
+
+
+def _table(study: Study, scores: Scores) -> list[CutoffRow]:
+    cells, model, evidence = scores.judged, scores.model, study.evidence[scores.name]
+    riskiest_loan = float(scores.loans.risk[-1])
+    in_force = [risk for month in scores.span.judged if (risk := model.cutoff_risk(month)) is not None]
+    today = model.cutoff_risk(study.period)
+    if today is None:
+        today = riskiest_loan
+    # Up to here every judged month approved as a matter of course.
+    seen_to = min([riskiest_loan, *in_force])
+    candidates = _candidates(scores, today, can_loosen=bool(cells.declined.any()))
+    edges = np.unique(np.r_[candidates, seen_to])
+
+    def per_slice(chosen: Mask) -> Floats:
+        return cells.up_to(edges, cells.mass.total * chosen)
+
+    approved, declined, bad, good = map(per_slice, (~cells.declined, cells.declined, cells.bad, cells.good))
+    seen = edges <= seen_to
+    # Beyond it, applicants would be approved, and take up their loans, as often as those inside.
+    pass_rate = ratio(approved @ seen, (approved + declined) @ seen) or 0
+    added = np.where(seen, 0, np.maximum(pass_rate * (approved + declined) - approved, 0))
+    added_loans = added * (ratio((bad + good) @ seen, approved @ seen) or 0)
+    is_range = (added > 0) & (evidence.level != "complete")
+    bads = [np.cumsum(bad + added_loans * chance) for chance in _chances(evidence, cells, edges)]
+    loans, applicants = np.cumsum(bad + good + added_loans), cells.total()
+    amount = _amounts(cells, edges, added_loans, declined)
+
+    now, rows = int(np.searchsorted(edges, today)), []
+    for at in np.searchsorted(edges, candidates).tolist():
+        unobserved = bool(is_range[: at + 1].any())
+        extra_is_range = bool(is_range[min(at, now) + 1 : max(at, now) + 1].any())
+        extra_bad = [float(side[at] - side[now]) for side in bads]
+        rows.append(
+            CutoffRow(
+                model.score_of(edges[at]),
+                at == now,
+                unobserved,
+                float((approved + added)[: at + 1].sum() / applicants) if cells.declined.any() else None,
+                _estimate([side[at] / loans[at] for side in bads], unobserved) if loans[at] else Estimate(),
+                _estimate([loans[at] - loans[now] - extra for extra in extra_bad], extra_is_range),
+                _estimate(extra_bad, extra_is_range),
+                None if amount is None else float(amount[at] - amount[now]),
+            )
+        )
+    return rows
+
+
+def _estimate(ends: list[float], is_range: bool) -> Estimate:
+    return Estimate(None, float(min(ends)), float(max(ends))) if is_range else Estimate(float(ends[0]))
+
+
+def _candidates(scores: Scores, today: float, can_loosen: bool) -> Floats:
+    tally = scores.tally
+    everyone = tally.everyone.total
+    shares = everyone[: np.searchsorted(tally.risk, today, "right")].sum() / everyone.sum() + STEPS
+    risks = tally.risk[quantile_positions(everyone, shares[shares > 0].clip(max=1))]
+    spread = float(np.ptp(np.r_[risks, today]))
+    if spread and len(tally.risk) > 100:  # a cutoff that someone could set
+        risks = risks.round(1 - int(np.floor(np.log10(spread))))
+    return np.unique(np.r_[risks if can_loosen else risks[risks < today], today])
+
+
+def _chances(evidence: Evidence, cells: Cells, edges: Floats) -> list[Floats]:
+    """The lowest and highest chance of going bad for the declined applicants of each slice."""
+    fine = evidence.fine
+    if evidence.level == "complete":
+        bad, good = (
+            cells.up_to(edges, cells.mass.total * (cells.declined & cells.went(kind)))
+            for kind in (Happened.BAD, Happened.GOOD)
+        )
+        return [bad / np.maximum(bad + good, 1e-300)] * 2
+    if not fine or not evidence.trends:
+        return [np.zeros(len(edges)), np.ones(len(edges))]
+    measured = evidence.test.measured if evidence.test else None
+    centres = [measured.log_odds] if measured else [trend.log_odds for trend in evidence.trends]
+    ranges = np.array([end for log_odds in centres for end in chance_range(log_odds, FACTORS[-1])])
+
+    def per_slice(values: Floats) -> Floats:
+        return np.diff(np.r_[0, np.interp(edges, fine.risk, np.cumsum(values), left=0)])
+
+    unobserved = fine.unobserved.total
+    weight = np.maximum(per_slice(unobserved), 1e-300)
+    return [per_slice(unobserved * chance) / weight for chance in (ranges.min(axis=0), ranges.max(axis=0))]
+
+
+def _amounts(cells: Cells, edges: Floats, added_loans: Floats, declined: Floats) -> Floats | None:
+    """The running amount lent. Added loans are as large as the declined applicants asked for, where that is known."""
+    if "amount" not in cells.columns:
+        return None
+    observed = cells.bad | cells.good
+    lent, asked = (cells.up_to(edges, cells["amount"] * chosen) for chosen in (observed, cells.declined))
+    usual = ratio(cells["amount"] @ observed, cells.total(observed)) or 0
+    running: Floats = np.cumsum(lent + added_loans * np.where(asked > 0, asked / np.maximum(declined, 1e-300), usual))
+    return running

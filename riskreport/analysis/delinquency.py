@@ -1,0 +1,81 @@
+"""The delinquency rate of the judged months, against the baseline."""
+
+from dataclasses import dataclass
+
+from riskreport.analysis.approval import rate_by_amount
+from riskreport.analysis.findings import Figure, Finding, Results, Status, limit_finding, unassessed
+from riskreport.analysis.study import Change, Months, Study
+from riskreport.metrics.rates import Estimate, ratio, wilson
+from riskreport.portfolio.states import State
+
+
+@dataclass(frozen=True)
+class Delinquency:
+    good: float
+    bad: float
+    unknown: float
+    rate: float | None
+    low: float | None
+    high: float | None
+    from_: str | None
+    to: str | None
+    by_amount: Estimate
+    possible: Estimate  # if the unknown outcomes were all good, or all bad
+    baseline_rate: float | None
+    recent_rate: float | None  # of the judged months outside the baseline
+    change: float | None
+    amber_at: float | None
+    status: Status
+
+
+def analyse(study: Study) -> Results:
+    cells, span, totals = study.judged, study.portfolio.span, study.portfolio.totals
+    good, bad, unknown = (cells.total(cells.are(state)) for state in (State.GOOD, State.BAD, State.UNKNOWN))
+    rate, months = wilson(cells.delinquency_rate), Months.of(span.judged)
+    possible = Estimate(None, ratio(bad, good + bad + unknown), ratio(bad + unknown, good + bad + unknown))
+
+    reason, change = study.why_not_comparable(), None
+    if not reason:
+        change = Change.of(*(totals.during(side).delinquency_rate for side in (span.mature_baseline, span.recent)))
+    status = study.rise_status(change, study.thresholds.delinquency_ratio)
+    if change and status is not Status.UNASSESSED:
+        values = change.values | {"recent": span.recent, "baseline": span.mature_baseline}
+        finding = study.on_outcomes(
+            Finding("delinquency_rate", status, "rose" if status.is_alert else "steady", values)
+        )
+    else:
+        finding = unassessed("delinquency_rate", reason or "too_few")
+    amber = study.thresholds.delinquency_ratio.amber
+    yield finding
+    yield Figure(
+        "delinquency",
+        Delinquency(
+            good,
+            bad,
+            unknown,
+            rate.value,
+            rate.low,
+            rate.high,
+            months.from_,
+            months.to,
+            rate_by_amount(cells, cells.bad, cells.good),
+            possible,
+            baseline_rate=change.before.value if change else None,
+            recent_rate=change.after.value if change else None,
+            change=change.difference if change else None,
+            amber_at=change.before.value * amber if change and amber else None,
+            status=finding.status,
+        ),
+    )
+
+    if limit := limit_finding("delinquency_limit", rate.value, study.thresholds.max_delinquency_rate):
+        yield study.on_outcomes(limit)
+    if study.settings.outcome and study.outcome_doubt:
+        figures = {
+            "share": study.unknown_share,
+            "unknown": unknown,
+            "loans": good,
+            "low": possible.low,
+            "high": possible.high,
+        }
+        yield Finding(study.outcome_doubt, Status.AMBER, values=figures)

@@ -1,0 +1,138 @@
+"""What a model's data can say about the applicants who were never observed."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from riskreport.config import Settings
+from riskreport.metrics.random_test import Applicants, Measured, draw_is_plausible, measure
+from riskreport.metrics.rates import ratio
+from riskreport.metrics.tally import Mass, Tally, fine_starts
+from riskreport.metrics.trend import Trend, fit_trends, natural_scale
+from riskreport.portfolio.cells import Cells
+from riskreport.portfolio.scores import Scores
+from riskreport.portfolio.states import Happened
+
+COMPLETE_SHARE = 0.99
+MOST_UNSCORED = 0.05
+MIN_SAMPLE, MIN_SAMPLE_CLASS = 50, 5
+
+
+@dataclass(frozen=True)
+class RandomTest:
+    months: list[int]
+    loans: float
+    bad: float
+    good: float
+    covered_share: float  # of those months' applicants
+    declines_without_chance: float
+    problem: str | None  # why it measures nothing
+    measured: Measured | None = None
+    beyond: tuple[float, float] = (0, 0)  # estimated bad and good applicants beyond the cutoff
+    inside: tuple[float, float] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    level: str  # complete, measured, what_if or unknown
+    unobserved_share: float | None
+    reason: str | None = None  # why there is no estimate or range
+    tally: Tally | None = None  # with every outcome that may be used
+    fine: Tally | None = None  # the same in fine bins, to which the trends refer
+    trends: list[Trend] = field(default_factory=list)
+    test: RandomTest | None = None
+
+
+def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
+    known_for_all = bool(settings.outcome and settings.outcome.known_for_all)
+    if not settings.outcome or not scores.span.judged:
+        level = "what_if" if scores.cells.declined.any() else "unknown"
+        return Evidence(level, None, "none_mature" if settings.outcome else "no_outcome")
+    cells, unscored = scores.judged, scores.unscored.during(scores.span.judged)
+    unobserved = sum(part.total(part.went(Happened.UNKNOWN)) for part in (cells, unscored))
+    share = ratio(unobserved, cells.total() + unscored.total())
+    tally = scores.tally_of(scores.span.judged, all_outcomes=True)
+    if known_for_all and share is not None and share <= 1 - COMPLETE_SHARE + 1e-12 and len(cells):
+        return Evidence("complete", share, None, tally, tally.merged(fine_starts(tally)))
+    declines, unscored_declines = cells.total(cells.declined), unscored.total(unscored.declined)
+    if not declines + unscored_declines:
+        return Evidence("unknown", None, "no_declines")
+    if not declines:
+        return Evidence("unknown", share, "unscored_declines")
+
+    fine = tally.merged(fine_starts(tally, [scores.model.risk_of(cutoff) for cutoff in scores.model.cutoff.values()]))
+    trends: list[Trend] = []
+    reason: str | None
+    if min(fine.bad.size, fine.good.size) < settings.thresholds.min_outcomes:
+        reason = "too_few"
+    elif np.count_nonzero(fine.observed.total) < 3:
+        reason = "too_few_scores"
+    else:
+        trends = fit_trends(fine, _scale(cells, fine, has_grades=bool(scores.model.order)))
+        reason = None if trends else "wrong_slope"
+    test = _random_test(scores, unscored, fine, trends) if "chance" in cells.columns else None
+    if test and test.measured:
+        return Evidence("measured", share, None, tally, fine, trends, test)
+    if unscored_declines > MOST_UNSCORED * (declines + unscored_declines):
+        return Evidence("unknown", share, "unscored_declines", tally, fine, test=test)
+    return Evidence("what_if", share, reason, tally, fine, trends, test)
+
+
+def _scale(cells: Cells, fine: Tally, has_grades: bool) -> np.ndarray:
+    risk, mass = cells["risk"], cells.mass.total
+    pd = None
+    if "pd" in cells.columns:
+        with np.errstate(invalid="ignore"):
+            pd = cells.up_to(fine.risk, cells["pd"]) / cells.up_to(fine.risk, mass * cells["has_pd"])
+    is_probability = not has_grades and (0 < risk[0] <= risk[-1] < 1 or -1 < risk[0] <= risk[-1] < 0)
+    return natural_scale(cells.up_to(fine.risk, risk * mass) / fine.everyone.total, pd, is_probability)
+
+
+def _random_test(scores: Scores, unscored: Cells, fine: Tally, trends: list[Trend]) -> RandomTest | None:
+    cells = scores.judged.only("risk", "chance")
+    months = np.flatnonzero(np.bincount(cells["month"][(cells["chance"] > 0) & (cells["chance"] < 1)])).tolist()
+    if not months:
+        return None
+    cells, unscored = cells.during(months), unscored.during(months)
+    had_chance = cells["chance"] > 0
+    sampled = had_chance & (cells["chance"] < 1)
+    bad, good = cells.mass[sampled & cells.bad].size, cells.mass[sampled & cells.good].size
+    declines = cells.total(cells.declined) + unscored.total(unscored.declined)
+    covered = cells.total(had_chance) / (cells.total() + unscored.total())
+    without_chance = 1 - (ratio(cells.total(cells.declined & had_chance), declines) or 0)
+
+    applicants, side = _applicants(cells.take(had_chance), scores, fine)
+    problem = None
+    if bad + good < MIN_SAMPLE or min(bad, good) < MIN_SAMPLE_CLASS:
+        problem = "small_sample"
+    elif not draw_is_plausible(applicants):
+        problem = "implausible_chances"
+    elif not trends:
+        problem = "no_trend"
+    if problem:
+        return RandomTest(months, bad + good, bad, good, covered, without_chance, problem)
+    measured = measure(applicants, trends[0])
+    mass = applicants.mass.total
+    bads, everyone = np.bincount(side, mass * measured.labels, 3), np.bincount(side, mass, 3)
+    inside, beyond = (
+        (float(bad), float(all_ - bad)) for bad, all_ in zip(bads.clip(0, everyone)[1:], everyone[1:], strict=True)
+    )
+    return RandomTest(months, bad + good, bad, good, covered, without_chance, None, measured, beyond, inside)
+
+
+def _applicants(cells: Cells, scores: Scores, fine: Tally) -> tuple[Applicants, np.ndarray]:
+    """The cells regrouped by fine bin, and each group's side: 0 with no cutoff, 1 inside it, 2 beyond."""
+    inside, beyond = scores.sides(cells)
+    chances = np.unique(cells["chance"])
+    level = np.repeat(np.arange(len(fine.risk)), np.diff(np.r_[0, np.searchsorted(cells["risk"], fine.risk, "right")]))
+    kind = np.where(cells.declined, np.int8(3), np.where(cells.bad | cells.good, cells["state"], np.int8(2)))
+    shape = (len(chances), len(fine.risk), 3, 4)
+    key = np.ravel_multi_index((np.searchsorted(chances, cells["chance"]), level, inside + 2 * beyond, kind), shape)
+    if np.prod(shape) <= len(key):
+        keys = np.flatnonzero(np.bincount(key))
+        mass: Mass = cells.mass.by(key, int(np.prod(shape)))[keys]
+    else:
+        keys, group = np.unique(key, return_inverse=True)
+        mass = cells.mass.by(group, len(keys))
+    chance, level, side, kind = np.unravel_index(keys, shape)
+    return Applicants(level, mass, chances[chance], kind != 3, kind == Happened.BAD, kind == Happened.GOOD), side

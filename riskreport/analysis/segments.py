@@ -1,0 +1,216 @@
+"""The figures for each value of each segment, and which values moved the portfolio's rates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
+from riskreport.analysis.ranking import Auroc, auroc_of
+from riskreport.analysis.study import Change, Study
+from riskreport.metrics.rates import Estimate, Rate, mix_and_rate, wilson
+from riskreport.metrics.tally import Mask, Mass
+from riskreport.portfolio.breakdowns import Segment
+from riskreport.portfolio.cells import Cells
+
+MOST_ROWS = 20  # the rest fold into "other", unless they raise an alert
+DRIVERS = 3
+
+
+@dataclass(frozen=True)
+class ValueRow:
+    value: str | None  # "" is blank; None is the folded tail
+    applications: float  # in the period
+    approval_rate: Estimate
+    approval_change: float | None
+    loans: float  # of the judged months
+    delinquency_rate: Estimate
+    delinquency_change: float | None
+    auroc: Auroc | None
+    status: Status
+
+
+@dataclass(frozen=True)
+class Driver:
+    value: str
+    mix: float
+    rate: float
+
+
+@dataclass(frozen=True)
+class Split:
+    """A rate's change from the baseline: from the mix of values, and from their own rates."""
+
+    change: float
+    mix: float
+    rate: float
+    drivers: list[Driver]
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    name: str
+    values: list[ValueRow]
+    folded: int
+    approval: Split | None
+    delinquency: Split | None
+
+
+@dataclass(frozen=True)
+class _Sides:
+    """Events and non-events for each value, in some months."""
+
+    yes: Mass
+    no: Mass
+
+    @classmethod
+    def of(cls, segment: Segment, months: Sequence[int], yes: Mask, no: Mask) -> "_Sides":
+        cells, during = segment.cells, np.isin(segment.cells["month"], months)
+        return cls(
+            *(cells.mass[during & side].by(cells["value"][during & side], len(segment.values)) for side in (yes, no))
+        )
+
+    def rate(self, values: Sequence[int] | Mask) -> Rate | None:
+        return Rate.of(self.yes[values], self.no[values])
+
+    @property
+    def cases(self) -> Mass:
+        return self.yes + self.no
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """One rate for each value: as shown, and on the two sides of its comparison."""
+
+    shown: _Sides
+    before: _Sides
+    after: _Sides
+
+    def change(self, values: Sequence[int] | Mask) -> Change | None:
+        return Change.of(self.before.rate(values), self.after.rate(values))
+
+    def split(self, names: list[str]) -> Split | None:
+        if not (float(self.before.cases) and float(self.after.cases)):
+            return None
+        mix, rate = mix_and_rate(*((side.yes.total, side.cases.total) for side in (self.before, self.after)))
+        largest = np.argsort(-np.abs(mix + rate).round(12), kind="stable")[:DRIVERS]
+        drivers = [Driver(names[index], float(mix[index]), float(rate[index])) for index in largest]
+        return Split(float(mix.sum() + rate.sum()), float(mix.sum()), float(rate.sum()), drivers)
+
+
+def analyse(study: Study) -> Results:
+    segments = study.portfolio.segments
+    measures = [_measures(study, segment) for segment in segments]
+    checks = max(1, sum(len(_testable(study, measure)) for pair in measures for measure in pair))
+    breakdowns = []
+    for segment, (approval, delinquency) in zip(segments, measures, strict=True):
+        statuses, findings = _judge(study, segment, approval, delinquency, checks)
+        breakdowns.append(_breakdown(study, segment, approval, delinquency, statuses))
+        yield from findings
+    yield Figure("segments", breakdowns)
+
+
+def _measures(study: Study, segment: Segment) -> tuple[_Measure, _Measure]:
+    span, cells = study.portfolio.span, segment.cells
+    approval_months = ([study.period], span.baseline if study.sees_declines else (), [study.period])
+    outcome_months = (span.judged, () if study.why_not_comparable() else span.mature_baseline, span.recent)
+    return (
+        _Measure(*(_Sides.of(segment, months, ~cells.declined, cells.declined) for months in approval_months)),
+        _Measure(*(_Sides.of(segment, months, cells.bad, cells.good) for months in outcome_months)),
+    )
+
+
+def _testable(study: Study, measure: _Measure) -> list[int]:
+    smaller = np.minimum(measure.before.cases.rows, measure.after.cases.rows)
+    return [int(index) for index in np.flatnonzero(smaller >= study.thresholds.min_segment)]
+
+
+def _judge(
+    study: Study, segment: Segment, approval: _Measure, delinquency: _Measure, checks: int
+) -> tuple[dict[int, Status], list[Finding]]:
+    """Each value's status. A change that the whole portfolio shares is the portfolio's finding, not every value's."""
+    statuses, findings = dict[int, Status](), []
+    for check, measure in (("segment_delinquency", delinquency), ("segment_approval", approval)):
+        for index in _testable(study, measure):
+            own, rest = measure.change([index]), measure.change(np.arange(len(segment.values)) != index)
+            if not own or not rest:
+                continue
+            status = (_approval_status if measure is approval else _delinquency_status)(study, own, rest, checks)
+            statuses[index] = min(status, statuses.get(index, status), key=lambda one: one.order)
+            if status.is_alert:
+                values = own.values | {"column": segment.name, "value": segment.values[index], "rest": rest.after.value}
+                findings.append(
+                    Finding(check, status, values=values, subject=f"{segment.name}={segment.values[index]}")
+                )
+    if findings:
+        return statuses, findings
+    if all(status is Status.UNASSESSED for status in statuses.values()):
+        reason = study.why_no_baseline(study.portfolio.span.baseline) or "too_few"
+        return statuses, [unassessed("segments", reason, segment.name)]
+    return statuses, [study.on_outcomes(Finding("segments", Status.GREEN, subject=segment.name))]
+
+
+def _against_the_rest(own: Change, expected: float) -> Change:
+    """The value's rate now, against what it would be had it moved as the rest did."""
+    return Change(Rate(min(max(expected, 0), 1), own.before.size), own.after)
+
+
+def _if_it_stands_out(status: Status, beyond_the_rest: Status) -> Status:
+    return Status.GREEN if status.is_alert and not beyond_the_rest.is_alert else status
+
+
+def _approval_status(study: Study, own: Change, rest: Change, checks: int) -> Status:
+    lead = _against_the_rest(own, own.before.value + rest.difference)
+    size = lead.difference * np.sign(own.difference)
+    return _if_it_stands_out(
+        study.approval_status(own, checks), study.alert(size, study.thresholds.approval_change, lead.p, checks)
+    )
+
+
+def _delinquency_status(study: Study, own: Change, rest: Change, checks: int) -> Status:
+    levels = study.thresholds.delinquency_ratio
+    lead = _against_the_rest(own, own.before.value * min(rest.times, 1e9))
+    status = _if_it_stands_out(study.rise_status(own, levels, checks), study.alert(lead.times, levels, lead.p, checks))
+    return Status.UNASSESSED if study.outcome_doubt and not status.is_alert else status
+
+
+def _breakdown(
+    study: Study, segment: Segment, approval: _Measure, delinquency: _Measure, statuses: dict[int, Status]
+) -> Breakdown:
+    volume = approval.shown.cases.total + delinquency.shown.cases.total
+    by_volume = [int(index) for index in np.argsort(-volume, kind="stable") if volume[index]]
+    tail = by_volume[MOST_ROWS - 1 :] if len(by_volume) > MOST_ROWS else []
+    alerts = [index for index in tail if statuses.get(index, Status.GREEN).is_alert][:MOST_ROWS]
+    folded = sorted(set(tail) - set(alerts))
+    groups = [[index] for index in sorted(set(by_volume) - set(folded))] + ([folded] if folded else [])
+    aurocs = _aurocs(study, segment, groups)
+    rows = []
+    for position, group in enumerate(groups):
+        changes = approval.change(group), delinquency.change(group)
+        rows.append(
+            ValueRow(
+                None if group is folded else segment.values[group[0]],
+                float(approval.shown.cases[group]),
+                wilson(approval.shown.rate(group) if study.sees_declines else None),
+                changes[0].difference if changes[0] else None,
+                float(delinquency.shown.cases[group]),
+                wilson(delinquency.shown.rate(group)),
+                changes[1].difference if changes[1] else None,
+                aurocs.get(position),
+                Status.UNASSESSED if group is folded else statuses.get(group[0], Status.UNASSESSED),
+            )
+        )
+    return Breakdown(segment.name, rows, len(folded), approval.split(segment.values), delinquency.split(segment.values))
+
+
+def _aurocs(study: Study, segment: Segment, groups: list[list[int]]) -> dict[int, Auroc]:
+    if segment.scored is None:
+        return {}
+    row_of = np.zeros(len(segment.values), dtype=np.int16)
+    for position, group in enumerate(groups):
+        row_of[group] = position
+    rows: Cells = segment.scored.with_columns(value=row_of[segment.scored["value"]])
+    return {
+        position: auroc_of(cells.take(np.argsort(cells["risk"])).tally(), study.thresholds.min_outcomes)
+        for position, cells in rows.split("value")
+    }

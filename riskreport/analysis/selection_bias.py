@@ -1,0 +1,172 @@
+"""May the AUROC on approved loans be read as the AUROC on all applicants?"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from riskreport.analysis.evidence import COMPLETE_SHARE, Evidence
+from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
+from riskreport.analysis.narrowing import retained_in
+from riskreport.analysis.study import Months, Study
+from riskreport.metrics import ranking, selection
+from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
+from riskreport.metrics.selection import SamplePlan, WhatIf
+from riskreport.metrics.tally import quantile_positions
+from riskreport.portfolio.scores import Scores
+from riskreport.portfolio.states import Happened
+
+FACTORS = (1, 2, 3)
+MOST_WITHOUT_CHANCE = 0.10
+BARS = 30
+
+
+@dataclass(frozen=True)
+class ScoreBar:
+    score: float | str  # the bar's middle
+    observed: float
+    unobserved: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    months: Months
+    loans: float
+    bad: float
+    covered_share: float
+    declines_without_chance: float
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class SelectionBias:
+    evidence: str
+    status: Status
+    reason: str | None
+    unobserved_share: float | None
+    retained: float | None
+    auroc: Estimate = field(default_factory=Estimate)  # on all applicants
+    band: str | None = None
+    bad_rate: Estimate = field(default_factory=Estimate)
+    observed_bad_rate: Estimate = field(default_factory=Estimate)  # of the scored booked loans
+    gap: Estimate = field(default_factory=Estimate)
+    worst_case: Estimate = field(default_factory=Estimate)
+    worst_bad_rate: Estimate = field(default_factory=Estimate)
+    what_if: list[WhatIf] = field(default_factory=list)
+    sample: Sample | None = None
+    sample_plan: list[SamplePlan] = field(default_factory=list)
+    by_score: list[ScoreBar] = field(default_factory=list)
+
+
+def analyse(study: Study) -> Results:
+    flags = {name: _assess(study, scores) for name, scores in study.portfolio.scores.items()}
+    flags = {name: replace(flag, band=ranking.band(flag.auroc.value)) for name, flag in flags.items()}
+    yield from (Figure("selection_bias", flag, name) for name, flag in flags.items())
+    headline = study.portfolio.headline
+    flag = flags[headline.name] if headline else _without_a_model(study)
+    yield Figure(
+        "selection_bias", {key: getattr(flag, key) for key in ("evidence", "status", "reason", "unobserved_share")}
+    )
+    if flag.status is Status.UNASSESSED:
+        yield replace(unassessed("selection_bias", flag.reason or "too_few"), standing=True)
+    else:
+        wording = flag.status.value if flag.unobserved_share is not None else "narrow"
+        wording = "complete" if flag.evidence == "complete" else wording
+        values = {"share": flag.unobserved_share, "retained": flag.retained}
+        yield Finding("selection_bias", flag.status, wording, values, standing=True)
+
+
+def _without_a_model(study: Study) -> SelectionBias:
+    cells, outcome = study.judged, study.settings.outcome
+    share = ratio(cells.total(cells.went(Happened.UNKNOWN)), cells.total()) if outcome else None
+    if outcome and outcome.known_for_all and share is not None and share <= 1 - COMPLETE_SHARE + 1e-12:
+        return SelectionBias("complete", Status.GREEN, None, share, None)
+    if not study.portfolio.totals.declined.any():
+        return SelectionBias("unknown", Status.UNASSESSED, "no_declines", None, None)
+    return SelectionBias("unknown", Status.UNASSESSED, "no_model", share, None)
+
+
+def _assess(study: Study, scores: Scores) -> SelectionBias:
+    evidence = study.evidence[scores.name]
+    cells = scores.judged if scores.span.judged else scores.cells
+    flag = SelectionBias(
+        evidence.level,
+        Status.UNASSESSED,
+        evidence.reason,
+        evidence.unobserved_share,
+        retained_in(cells) if cells.declined.any() else None,
+        observed_bad_rate=wilson(Rate.of(scores.loans.bad, scores.loans.good)),
+        by_score=_bars(scores, evidence),
+    )
+    if (tally := evidence.tally) and float(tally.observed):
+        everyone, bad = float(tally.everyone), float(tally.bad)
+        flag = replace(
+            flag,
+            worst_case=selection.worst_case(tally) if ranking.has_both_classes(tally) else Estimate(),
+            worst_bad_rate=Estimate(None, bad / everyone, (bad + float(tally.unobserved)) / everyone),
+        )
+        if evidence.level == "complete":
+            auroc, observed = ranking.auroc(tally), ranking.auroc(scores.loans).value
+            gap = Estimate(None if auroc.value is None or observed is None else auroc.value - observed)
+            return replace(
+                flag, status=Status.GREEN, auroc=auroc, bad_rate=wilson(Rate.of(tally.bad, tally.good)), gap=gap
+            )
+    if test := evidence.test:
+        sample = Sample(
+            Months.of(test.months), test.loans, test.bad, test.covered_share, test.declines_without_chance, test.problem
+        )
+        flag = replace(flag, sample=sample)
+    if (fine := evidence.fine) and evidence.trends:
+        declined = cells.up_to(fine.risk, cells.mass.total * cells.declined)
+        widths = study.thresholds.auroc_widths
+        flag = replace(flag, sample_plan=[selection.plan_sample(fine, declined, evidence.trends[0], w) for w in widths])
+        if not (test and test.measured) or test.declines_without_chance > MOST_WITHOUT_CHANCE:
+            flag = replace(flag, what_if=[selection.what_if(fine, evidence.trends, factor) for factor in FACTORS])
+    return _with_verdict(study, flag, evidence)
+
+
+def _with_verdict(study: Study, flag: SelectionBias, evidence: Evidence) -> SelectionBias:
+    tolerance = study.thresholds.bias_tolerance
+
+    def ends(gap: Estimate) -> tuple[float, float]:
+        return gap.low or 0, gap.high or 0
+
+    def outside(gap: Estimate) -> bool:
+        return ends(gap)[0] > tolerance or ends(gap)[1] < -tolerance
+
+    def inside(gap: Estimate) -> bool:
+        return -tolerance <= ends(gap)[0] and ends(gap)[1] <= tolerance
+
+    is_narrow = flag.retained is not None and flag.retained <= study.thresholds.retained
+    if evidence.test and (measured := evidence.test.measured):
+        flag = replace(flag, auroc=measured.auroc, bad_rate=measured.bad_rate, gap=measured.gap)
+        is_red, is_green = outside(measured.gap), inside(measured.gap) and not flag.what_if
+    elif flag.what_if:
+        on_trend, widest = flag.what_if[0], flag.what_if[-1]
+        flag = replace(flag, auroc=widest.auroc, bad_rate=widest.bad_rate, gap=widest.gap)
+        is_red, is_green = outside(on_trend.gap) or is_narrow, inside(widest.gap)
+    else:
+        return replace(flag, status=Status.RED) if flag.evidence == "what_if" and is_narrow else flag
+    return replace(flag, status=Status.RED if is_red else Status.GREEN if is_green else Status.AMBER)
+
+
+def _bars(scores: Scores, evidence: Evidence) -> list[ScoreBar]:
+    """A histogram of the judged applicants in bars of a round width; the outer bars take the tails."""
+    tally, model = evidence.tally or scores.tally, scores.model
+    if not len(tally.risk):
+        return []
+    if model.order or len(tally.risk) <= BARS:
+        bars = zip(tally.risk, tally.observed.total, tally.unobserved.total, strict=True)
+        return [ScoreBar(model.score_of(risk), *counts) for risk, *counts in bars][:: model.sign]
+    score = (tally.risk * model.sign)[:: model.sign]
+    low, high = score[quantile_positions(tally.everyone.total[:: model.sign], [0.003, 0.997])]
+    rough = ((high - low) or (score[-1] - score[0])) / BARS
+    width = next(step for step in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if step >= rough)
+    lowest = np.array([float(f"{step * width:.12g}") for step in range(int(low // width), int(high // width) + 1)])
+    bounds = np.r_[0, np.searchsorted(score, lowest[1:]), len(score)]
+    observed, unobserved = (mass.total[:: model.sign] for mass in (tally.observed, tally.unobserved))
+    return [
+        ScoreBar(
+            float(f"{edge + width / 2:.12g}"), float(observed[start:end].sum()), float(unobserved[start:end].sum())
+        )
+        for edge, start, end in zip(lowest, bounds, bounds[1:], strict=False)
+    ]

@@ -1,0 +1,144 @@
+"""The counts and settings that every section starts from, with what several of them share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from riskreport.analysis.evidence import Evidence, weigh_evidence
+from riskreport.analysis.findings import Finding, Status, alert, unassessed
+from riskreport.config import Settings
+from riskreport.config.thresholds import Levels, Thresholds
+from riskreport.metrics.rates import Rate, difference_p, ratio
+from riskreport.months import UNDATED, month_name
+from riskreport.portfolio.cells import Cells
+from riskreport.portfolio.reduce import Portfolio
+from riskreport.portfolio.scores import Scores
+from riskreport.portfolio.states import State
+
+LARGE_BOOK = 300  # loans; with no bad one among them, the rate is under 1% at 95% confidence
+
+
+@dataclass(frozen=True)
+class Months:
+    from_: str | None
+    to: str | None
+
+    @classmethod
+    def of(cls, months: Sequence[int]) -> "Months":
+        return cls(month_name(months[0]), month_name(months[-1])) if months else cls(None, None)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A rate against its baseline."""
+
+    before: Rate
+    after: Rate
+
+    @classmethod
+    def of(cls, before: Rate | None, after: Rate | None) -> "Change | None":
+        return cls(before, after) if before and after else None
+
+    @property
+    def difference(self) -> float:
+        return self.after.value - self.before.value
+
+    @property
+    def times(self) -> float:
+        return self.after.value / self.before.value if self.before.value else math.inf if self.after.value else 1.0
+
+    @property
+    def p(self) -> float:
+        return difference_p(self.before, self.after)
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {"before": self.before.value, "after": self.after.value, "change": self.difference}
+
+
+@dataclass(frozen=True)
+class Study:
+    settings: Settings
+    portfolio: Portfolio
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.settings.thresholds
+
+    @property
+    def period(self) -> int:
+        return self.portfolio.calendar.period
+
+    @property
+    def sees_declines(self) -> bool:
+        decision = self.settings.applications.decision
+        return bool(decision and decision.declined)
+
+    @cached_property
+    def by_month(self) -> dict[int, Cells]:
+        return dict(self.portfolio.totals.split("month"))
+
+    @cached_property
+    def judged(self) -> Cells:
+        return self.portfolio.totals.during(self.portfolio.span.judged)
+
+    @cached_property
+    def evidence(self) -> dict[str, Evidence]:
+        return {name: weigh_evidence(scores, self.settings) for name, scores in self.portfolio.scores.items()}
+
+    @cached_property
+    def unknown_share(self) -> float:
+        return ratio(self.judged.total(self.judged.are(State.UNKNOWN)), self.judged.total(self.judged.booked)) or 0
+
+    @cached_property
+    def outcome_doubt(self) -> str | None:
+        """Why no outcome check may be green."""
+        if self.unknown_share > self.thresholds.unknown_share:
+            return "unknown_outcomes"
+        if not self.judged.bad.any() and self.judged.mass[self.judged.good].size >= LARGE_BOOK:
+            return "no_bad_loans"
+        return None
+
+    def why_no_outcomes(self, judged: Sequence[int]) -> str | None:
+        return "no_outcome" if not self.settings.outcome else None if judged else "none_mature"
+
+    def why_no_baseline(self, baseline: Sequence[int]) -> str | None:
+        return "undated" if self.period == UNDATED else None if baseline else "no_baseline"
+
+    def why_not_comparable(self, scores: Scores | None = None) -> str | None:
+        """Why the judged months' outcomes cannot be set against the baseline's."""
+        span = (scores or self.portfolio).span
+        outcome = self.settings.outcome
+        return (
+            self.why_no_outcomes(span.judged)
+            or self.why_no_baseline(span.mature_baseline if span.recent else ())
+            or ("status_only" if outcome and outcome.is_status else None)
+        )
+
+    def on_outcomes(self, finding: Finding) -> Finding:
+        """A finding that rests on outcomes is not green while they are in doubt."""
+        if finding.status is Status.GREEN and self.outcome_doubt:
+            return replace(unassessed(finding.check, self.outcome_doubt, finding.subject), standing=finding.standing)
+        return finding
+
+    def alert(self, size: float, levels: Levels, p: float, checks: int = 1) -> Status:
+        """`checks` is how many tests of the same kind are made, among which one may stand out by chance."""
+        return alert(size, levels, p * checks, self.thresholds.significance)
+
+    def approval_status(self, change: Change | None, checks: int = 1) -> Status:
+        if not change or min(change.before.size, change.after.size) < self.thresholds.min_outcomes:
+            return Status.UNASSESSED
+        return self.alert(abs(change.difference), self.thresholds.approval_change, change.p, checks)
+
+    def rise_status(self, change: Change | None, levels: Levels, checks: int = 1) -> Status:
+        """Of a bad rate. A few bad loans can show a rise, but not the lack of one."""
+        if not change or min(change.before.size, change.after.size) < self.thresholds.min_outcomes:
+            return Status.UNASSESSED
+        status = self.alert(change.times, levels, change.p, checks)
+        bad_loans = sum(rate.value * rate.size for rate in (change.before, change.after))
+        return Status.UNASSESSED if status is Status.GREEN and bad_loans < self.thresholds.min_outcomes else status
+
+    def of_model(self, scores: Scores, status: Status) -> Status:
+        """Only the model in use can turn the report red."""
+        return status if scores is self.portfolio.live else status.at_most_amber()
