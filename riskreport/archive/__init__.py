@@ -1,0 +1,1 @@
+"""The reports folder and the record of runs."""

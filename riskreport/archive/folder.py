@@ -1,0 +1,127 @@
+"""One report's folder: a subfolder for each period, which changes whole or not at all."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from riskreport.errors import OutputError
+from riskreport.version import RESULTS_FORMAT
+
+RESULTS = "results.json"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def locked(self) -> Iterator["Folder"]:
+        """Sole use of the folder, after finishing or undoing whatever a crash left half done."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path / ".archive.lock"):
+                for old in self.path.glob(".old-*"):
+                    self._finish_swap(old.name.removeprefix(".old-"))
+                for unfinished in self.path.glob(".new-*"):
+                    shutil.rmtree(unfinished)
+                yield self
+        except OSError as error:
+            raise OutputError(
+                f"Cannot write to {self.path}: {error.strerror or error}. Earlier reports are intact."
+            ) from None
+
+    def periods(self) -> list[str]:
+        return sorted(
+            path.parent.name
+            for path in self.path.glob(f"*/{RESULTS}")
+            if re.fullmatch(r"\d{4}-\d\d|all", path.parent.name)
+        )
+
+    def revisions(self, period: str) -> list[int]:
+        return sorted(int(path.name) for path in (self.path / period).glob("revisions/*") if path.name.isdecimal())
+
+    def results(self, period: str) -> dict[str, Any] | None:
+        """None if the period has no report, or one too damaged to read."""
+        try:
+            results = json.loads((self.path / period / RESULTS).read_bytes())
+            stored_format = int(results["format"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+        if stored_format > RESULTS_FORMAT:
+            raise OutputError(f"{self.path / period / RESULTS} was written by a newer riskreport. Upgrade to use it.")
+        return dict(results)
+
+    def find_pdf(self, period: str, sha256: str) -> tuple[dict[str, Any], bytes] | None:
+        """The results and PDF of the version, current or earlier, whose PDF has this hash."""
+        with self.locked():
+            for path in (self.path / period).rglob("report.pdf"):
+                pdf, results = path.read_bytes(), self.results(str(path.parent.relative_to(self.path)))
+                if results and hashlib.sha256(pdf).hexdigest() == sha256:
+                    return results, pdf
+        return None
+
+    def save(self, period: str, files: Mapping[str, bytes]) -> None:
+        """Make `files` the period's report. If they differ from those there, the earlier ones become a revision."""
+        current = self.path / period
+        existing = {name for name in files if (current / name).is_file()}
+        # The same HTML gives the same PDF, though not always the same bytes.
+        compared = existing - {"report.pdf"} if "report.html" in existing else existing
+        if RESULTS in existing and all((current / name).read_bytes() == files[name] for name in compared):
+            for name in files.keys() - existing:
+                write_whole(current / name, files[name])
+            return
+
+        new = self.path / f".new-{period}"
+        try:
+            new.mkdir()
+            if current.exists():
+                revision = new / "revisions" / str(max(self.revisions(period), default=0) + 1)
+                if (current / "revisions").exists():
+                    shutil.copytree(current / "revisions", new / "revisions", copy_function=_copy_synced)
+                shutil.copytree(
+                    current, revision, copy_function=_copy_synced, ignore=shutil.ignore_patterns("revisions", ".*.part")
+                )
+            for name, content in files.items():
+                _write_synced(new / name, content)
+        except OSError:
+            shutil.rmtree(new, ignore_errors=True)
+            raise
+        if current.exists():
+            current.rename(self.path / f".old-{period}")
+        self._finish_swap(period)
+
+    def _finish_swap(self, period: str) -> None:
+        """The old folder is moved aside only once the new one is whole."""
+        current, new, old = (self.path / f"{prefix}{period}" for prefix in ("", ".new-", ".old-"))
+        if not current.exists():
+            (new if new.exists() else old).rename(current)
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        _write_synced(partial, content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _write_synced(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _copy_synced(source: str, target: str) -> None:
+    _write_synced(Path(target), Path(source).read_bytes())
+    shutil.copystat(source, target)

@@ -1,0 +1,1 @@
+"""Results to charts, HTML, PDF, a workbook and mail bodies. Nothing here computes a figure."""

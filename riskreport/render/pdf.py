@@ -1,0 +1,58 @@
+"""HTML to PDF. Nothing is fetched, and a character that no font has is an error."""
+
+import contextlib
+import io
+import logging
+import re
+from typing import Any
+
+from riskreport.errors import OutputError
+
+_INSTALL_PANGO = (
+    "The PDF needs the Pango library. Install it with: sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
+    "libharfbuzz-subset0 (Debian, Ubuntu), sudo dnf install pango (Fedora) or brew install pango (macOS)."
+)
+_INSTALL_FONTS = (
+    "No installed font has {characters}, so the PDF would show boxes. Install one with: "
+    "sudo apt-get install fonts-noto-cjk (Korean, Chinese, Japanese) or fonts-noto (other scripts and emoji)."
+)
+
+
+class _MissingGlyphs(logging.Handler):
+    """WeasyPrint reports a missing glyph only in its log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.characters: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if ".notdef" in (message := record.getMessage()):
+            self.characters.update(re.findall(r"U\+[0-9A-F]+", message) or ["a character"])
+
+
+def render_pdf(html: str) -> bytes:
+    weasyprint = _import_weasyprint()
+    log, missing = logging.getLogger("weasyprint"), _MissingGlyphs()
+    level, propagate = log.level, log.propagate
+    log.setLevel(logging.WARNING)
+    log.propagate = False
+    log.addHandler(missing)
+    try:
+        fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+        pdf: bytes = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf()
+    finally:
+        log.removeHandler(missing)
+        log.setLevel(level)
+        log.propagate = propagate
+    if missing.characters:
+        raise OutputError(_INSTALL_FONTS.format(characters=", ".join(sorted(missing.characters)[:5])))
+    return pdf
+
+
+def _import_weasyprint() -> Any:
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # without Pango it prints a page of advice
+            import weasyprint
+    except OSError:
+        raise OutputError(_INSTALL_PANGO) from None
+    return weasyprint
