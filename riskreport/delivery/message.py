@@ -1,0 +1,70 @@
+"""The monthly email and the notices to its owner, as bytes ready to send."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from email import policy
+from email.header import Header
+from email.mime.application import MIMEApplication
+from email.mime.multipart import MIMEMultipart
+from email.mime.text import MIMEText
+from email.utils import formataddr, formatdate, make_msgid, parseaddr
+from typing import Any
+
+from riskreport.config import Settings
+from riskreport.config.delivery import Email
+from riskreport.errors import ConfigError
+from riskreport.render.pages import context, fill
+from riskreport.wording import Words
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    content: bytes
+
+
+def mailboxes(addresses: Sequence[str]) -> list[str]:
+    """The bare addresses, each once."""
+    return list({mailbox.lower(): mailbox for _, mailbox in map(parseaddr, addresses)}.values())
+
+
+def email_of(settings: Settings) -> Email:
+    if not settings.email:
+        raise ConfigError("The config has no email block, with from, to and smtp.")
+    return settings.email
+
+
+def report_message(results: Mapping[str, Any], pdf: bytes, settings: Settings) -> Message:
+    email, values, period = email_of(settings), context(results, settings), results["period"]
+    bodies = MIMEMultipart("alternative")
+    for kind, template in (("plain", "email.txt"), ("html", "email.html")):
+        bodies.attach(MIMEText(fill(template, settings, values).strip(), kind, "utf-8"))
+    attachment = MIMEApplication(pdf, "pdf")
+    attachment.add_header("Content-Disposition", "attachment", filename=f"{settings.name}-{period}.pdf")
+    subject = values["t"]("email.subject", status=results["status"], title=values["title"], month=period, period=period)
+    return _addressed(
+        MIMEMultipart("mixed", None, [bodies, attachment]), subject, email, {"To": email.to, "Cc": email.cc}
+    )
+
+
+def notice_message(kind: str, period: str, detail: str, settings: Settings) -> Message:
+    email, words = email_of(settings), Words(settings.language)
+    values = {"title": settings.title or settings.name, "period": period, "detail": detail}
+    body = MIMEText(words(f"email.{kind}", **values), "plain", "utf-8")
+    return _addressed(body, words(f"email.{kind}_subject", **values), email, {"To": email.failures_to})
+
+
+def _addressed(
+    mail: MIMEText | MIMEMultipart, subject: str, email: Email, shown: Mapping[str, Sequence[str]]
+) -> Message:
+    subject = " ".join(subject.split())
+    # Header folds Korean without losing a space, which EmailMessage does not.
+    is_plain = subject.isascii() and subject.isprintable() and "=?" not in subject
+    mail["Subject"] = Header(subject, "us-ascii" if is_plain else "utf-8", header_name="Subject")  # type: ignore[assignment]
+    for header, addresses in {"From": [email.sender], **shown}.items():
+        if addresses:
+            mail[header] = ", ".join(formataddr(parseaddr(address)) for address in addresses)
+    mail["Date"] = formatdate(usegmt=True)
+    mail["Message-ID"] = message_id = make_msgid(domain=mailboxes([email.sender])[0].partition("@")[2])
+    mail["Auto-Submitted"] = "auto-generated"
+    return Message(message_id, mail.as_bytes(policy=policy.compat32.clone(linesep="\r\n")))

@@ -1,0 +1,108 @@
+"""The process that runs the monthly jobs. APScheduler only wakes them; the record says what is due."""
+
+import logging
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from riskreport.config import load_config
+from riskreport.delivery.due import due_at, local_time, newest_due
+from riskreport.delivery.job import Job, schedule_of
+from riskreport.delivery.worker import StoppedError, build_apart
+from riskreport.errors import ConfigError, RiskReportError, unexpected
+from riskreport.months import month_name
+
+WAKE_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Watched:
+    """A config file and its job. An edit that breaks the file leaves the last good settings in force."""
+
+    def __init__(self, path: Path, stop: threading.Event) -> None:
+        self.path, self.stop = path, stop
+        self.job: Job | None = None
+        self.content: bytes | None = None
+        self.announced: datetime | None = None
+        self.reload()
+
+    def reload(self) -> bool:
+        """Whether new settings came into force."""
+        content = b""
+        with suppress(OSError):  # load_config says why
+            content = self.path.read_bytes()
+        if content == self.content:
+            return False
+        self.content = content
+        try:
+            config = load_config(self.path, mailing=True)
+            schedule_of(config)
+        except RiskReportError as error:
+            log.error("%s%s", error, " The last good settings stay in force." if self.job else "")
+            return False
+        if self.job:
+            log.info("%s: picked up the edited config.", config.settings.name)
+        self.job = Job(config, partial(build_apart, self.stop))
+        return True
+
+    def wake(self, *, once: bool = False) -> int:
+        is_edited = self.reload()
+        if not self.job:
+            return ConfigError.exit_code
+        name, schedule = self.job.config.settings.name, schedule_of(self.job.config)
+        try:
+            code = self.job.run_due(now := datetime.now(UTC), back_off=not (once or is_edited))
+        except StoppedError:
+            return 1
+        except Exception as error:  # one report's fault must not stop the others
+            log.error("%s: %s", name, unexpected(error))
+            return 1
+        period = newest_due(schedule, now) + 1
+        if self.announced != (due := due_at(schedule, period)):
+            self.announced = due
+            log.info(
+                "%s: next run %s, for %s.", name, f"{local_time(schedule, due):%Y-%m-%d %H:%M %Z}", month_name(period)
+            )
+        return code
+
+
+def run_schedule(paths: Sequence[Path], *, once: bool) -> int:
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    watched = [Watched(path, stop) for path in dict.fromkeys(path.absolute() for path in paths)]
+    folders = [one.job.config.settings.archive_folder.resolve() for one in watched if one.job]
+    if not folders:
+        return ConfigError.exit_code
+    if shared := [folder for folder in folders if folders.count(folder) > 1]:
+        raise ConfigError(f"Two configs write to {shared[0]}, so only one would be mailed. Give each its own name.")
+    if once:
+        with ThreadPoolExecutor(len(watched)) as threads:
+            return max(threads.map(partial(Watched.wake, once=True), watched))
+    _stay_up(watched, stop)
+    return 0
+
+
+def _stay_up(watched: Sequence[Watched], stop: threading.Event) -> None:
+    from apscheduler.executors.pool import ThreadPoolExecutor as JobThreads
+    from apscheduler.schedulers.background import BackgroundScheduler
+
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # it warns of each wake-up skipped during a run
+    scheduler = BackgroundScheduler(
+        executors={"default": JobThreads(len(watched))},
+        job_defaults={"coalesce": True, "misfire_grace_time": None},
+        timezone=UTC,
+    )
+    for one in watched:
+        scheduler.add_job(one.wake, "interval", seconds=WAKE_SECONDS, next_run_time=datetime.now(UTC))
+    scheduler.start()
+    while not stop.wait(1):
+        pass
+    log.info("Stopping. A message being sent is finished first.")
+    scheduler.shutdown()

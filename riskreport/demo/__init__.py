@@ -1,0 +1,1 @@
+"""A simulated lender whose true outcomes are known."""

@@ -1,0 +1,1 @@
+"""`riskreport init`: a commented config from a data file."""

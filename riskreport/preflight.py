@@ -1,0 +1,75 @@
+"""`riskreport check`: tries everything that a scheduled run needs, and neither saves nor sends anything."""
+
+import html
+import os
+from collections.abc import Callable, Iterator
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from riskreport.analysis.results import analyse
+from riskreport.config import Config, load_config
+from riskreport.delivery.due import due_at, local_time, newest_due
+from riskreport.delivery.smtp import connect
+from riskreport.errors import OutputError, RiskReportError
+from riskreport.months import month_name
+from riskreport.portfolio.reduce import reduce_portfolio
+from riskreport.render.pages import render_page
+from riskreport.render.pdf import render_pdf
+from riskreport.report import stale_reasons
+from riskreport.wording import catalogue
+
+
+def check(path: Path) -> Iterator[tuple[str, str | RiskReportError]]:
+    """Each part with what was found, or its error. A wrong config raises, since nothing else can then be tried."""
+    config = load_config(path)
+    yield "config", "valid"
+    pages: list[str] = []
+    parts: dict[str, Callable[[], str]] = {
+        "data": lambda: _data(config, pages),
+        "fonts": lambda: _fonts(config, pages),
+        "output": lambda: _output(config),
+        "schedule": lambda: _schedule(config),
+        "mail": lambda: _mail(load_config(path, mailing=True)),
+    }
+    for name, attempt in parts.items():
+        try:
+            yield name, attempt()
+        except RiskReportError as error:
+            yield name, error
+
+
+def _data(config: Config, pages: list[str]) -> str:
+    results = analyse(config, reduce_portfolio(config, None, date.today()))
+    pages.append(render_page(results, config.settings).html)
+    rows = results["reconciliation"]
+    found = f"{rows['rows_read']:,} rows read, {rows['rows_counted']:,} counted; the period is {results['period']}."
+    return " ".join([found, *stale_reasons(results)])
+
+
+def _fonts(config: Config, pages: list[str]) -> str:
+    """This month's report if the data gave one; otherwise every character that the language uses."""
+    characters = " ".join(sorted(set("".join(catalogue(config.settings.language).values()))))
+    render_pdf(pages[0] if pages else f"<meta charset=utf-8><p>{html.escape(characters)}")
+    return "the PDF renders, with every glyph"
+
+
+def _output(config: Config) -> str:
+    folder = config.settings.archive_folder
+    nearest = next(one for one in (folder, *folder.parents) if one.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise OutputError(f"Cannot write to {nearest}.")
+    return str(folder)
+
+
+def _schedule(config: Config) -> str:
+    if not (schedule := config.settings.schedule):
+        return "none"
+    period = newest_due(schedule, datetime.now(UTC)) + 1
+    return f"next due {local_time(schedule, due_at(schedule, period)):%Y-%m-%d %H:%M %Z}, for {month_name(period)}"
+
+
+def _mail(config: Config) -> str:
+    if not (email := config.settings.email):
+        return "none"
+    with connect(email.smtp, config.folder):
+        return f"{'logged in' if email.smtp.username else 'connected'} to {email.smtp.host}; nothing was sent"
