@@ -20,7 +20,7 @@ models:
 
 outcome:
   column: loan_status
-  bad: [Charged Off, Default, "Does not meet the credit policy. Status:Charged Off"]
+  bad: [Charged Off, "Does not meet the credit policy. Status:Charged Off"]
   good: [Fully Paid, "Does not meet the credit policy. Status:Fully Paid"]
-  exclude: [Current, Issued, In Grace Period, Late (16-30 days), Late (31-120 days)]  # still open: unknown
+  exclude: [Current, Issued, In Grace Period, Late (16-30 days), Late (31-120 days), Default]  # still open: unknown
   window_months: 0

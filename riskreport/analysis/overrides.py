@@ -75,7 +75,7 @@ def _performance(scores: Scores) -> list[Performance]:
 
 
 def _finding(study: Study, share: Rate | None) -> Finding:
-    if not share or share.size < study.thresholds.min_outcomes:
+    if not share or share.size < study.thresholds.min_segment:
         return unassessed("overrides", "too_few")
     status = study.alert(wilson(share).low or 0, study.thresholds.override_share, p=0)
     return Finding("overrides", status, values={"share": share.value, "month": study.period})

@@ -90,7 +90,9 @@ def refuse_repeated_files(table: Table, survey: Survey, lasting: Sequence[str]) 
         rows += month["n"]
         if month["even"] == month["groups"] * files[month["month"]]:
             copied_rows, copied_groups = copied_rows + month["n"], copied_groups + month["groups"]
-    if across >= 5 * by_chance + 10 or (copied_groups >= 3 and copied_rows >= rows / 2):
+    hashes = [one.sha256 for one in table.inputs if one.sha256]
+    is_copy = copied_rows >= rows / 2 and (copied_groups >= 3 or len(set(hashes)) < len(hashes))
+    if is_copy or across >= 5 * by_chance + 10:
         names = sorted({table.inputs[snapshot].name for month, snapshot in sizes if month in shared})
         raise DataError(
             f"{names[0]} and {names[-1]} repeat each other's rows, which would be counted twice. Set applications.id "

@@ -1,0 +1,214 @@
+"""A file as people really save it gives the clean file's results, or a message naming the setting that decides."""
+
+import shutil
+import subprocess
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import xlsxwriter
+from helpers import config, figures, full_config, portfolio, require, rows, states, without
+
+from riskreport.errors import DataError
+
+DATA = portfolio(400, 4)
+DAYS = pd.to_datetime(DATA.date)
+
+
+@cache
+def clean():
+    return without(figures(full_config(DATA)))
+
+
+def read(source):
+    return without(figures(full_config(source)))
+
+
+def read_text(text, **source):
+    Path("loans.csv").write_bytes(text.encode())
+    return read({"path": "loans.csv", **source})
+
+
+def csv(frame=DATA, **options):
+    return frame.to_csv(index=False, lineterminator="\n", **options)
+
+
+def european(number):
+    return f"{number:,.2f} €".translate(str.maketrans(",.", ".,"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(csv(sep=";"), id="semicolons"),
+        pytest.param(csv(sep="\t"), id="tabs"),
+        pytest.param(csv(sep="|"), id="pipes"),
+        pytest.param(csv(quoting=1), id="all quoted"),
+        pytest.param("\ufeff" + csv().replace("\n", "\r\n"), id="BOM and CRLF"),
+        pytest.param(csv().replace("\n", "\r"), id="CR"),
+        pytest.param("Loans; as of May, 2024\n\nsep=;\n" + csv(sep=";"), id="title rows"),
+        pytest.param(csv().replace("\nA0001", "\n\n,,,,,,,,\n  \nA0001") + "\n\n", id="empty rows"),
+        pytest.param(csv() + "Total,,,,,55,123456,,\n", id="totals row"),
+        pytest.param(csv() + "\n합계,,,,,55,123456,,\nTotal loans: 400\n", id="totals and footer"),
+        pytest.param(csv() + f",,,,,,{DATA.amount.sum()},,\n", id="totals with no word"),
+        pytest.param(csv().replace("\n", ",\n"), id="trailing commas"),
+        pytest.param(csv().replace("\n", ",\n").replace(",\n", "\n", 1), id="trailing commas on rows alone"),
+        pytest.param(csv().replace(",", " , "), id="padded"),
+        pytest.param(csv(na_rep="NA"), id="NA"),
+        pytest.param(csv(DATA.assign(note='two\nlines, "quoted"')), id="line breaks in a value"),
+        pytest.param(csv(sep=";", decimal=","), id="decimal commas"),
+        pytest.param(csv(DATA.assign(amount=DATA.amount.map("${:,.2f}".format))), id="dollars"),
+        pytest.param(csv(DATA.assign(amount=DATA.amount.map("{:,}원".format))), id="won"),
+        pytest.param(csv(DATA.assign(amount=DATA.amount.map(european)), sep=";", decimal=","), id="euros"),
+        pytest.param(
+            csv(DATA.assign(amount=DATA.amount.map("{:_}".format).str.replace("_", "\u202f"))), id="thin spaces"
+        ),
+        pytest.param(csv(DATA.assign(pd=DATA.pd.map("{:.2%}".format))), id="percent"),
+    ],
+)
+def test_text_layouts_and_numbers(text):
+    assert read_text(text) == clean()
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        *(
+            DAYS.dt.strftime(pattern).rename(pattern)
+            for pattern in (
+                *(
+                    "%d.%m.%Y",
+                    "%m/%d/%Y",
+                    "%m/%d/%y",
+                    "%Y%m%d",
+                    "%Y%m",
+                    "%Y-%m",
+                    "%b-%Y",
+                    "%b-%y",
+                    "%m/%Y",
+                    "%d-%b-%y",
+                    "%B %d, %Y",
+                ),
+                *("%Y-%m-%dT23:30:00-08:00", "%Y-%m-%d 00:10:00+09:00", "%m/%d/%Y 11:59 PM", "%d%b%Y:10:00:00"),
+            )
+        ),
+        DAYS.dt.strftime("%d%b%Y").str.upper().rename("SAS"),
+        DAYS.map(lambda day: f"{day.year}. {day.month}. {day.day}.").rename("Korean dots"),
+        DAYS.map(lambda day: f"{day.year}년 {day.month}월 {day.day}일").rename("Korean words"),
+        (DAYS - pd.Timestamp("1899-12-30")).dt.days.rename("serial"),
+    ],
+    ids=lambda dates: dates.name,
+)
+def test_date_formats(dates):
+    assert read_text(csv(DATA.assign(date=dates))) == clean()
+
+
+def test_one_day_above_12_settles_the_order_and_none_names_date_format():
+    assert (
+        figures(config(rows("date,decision,score,bad\n01-09-2026,yes,1,0\n13-09-2026,no,1,")))["approval"][
+            "applications"
+        ]
+        == 2
+    )
+    firsts = csv(DATA.assign(date=DAYS.dt.strftime("%m/01/%Y")))
+    with pytest.raises(DataError, match="Set date_format"):
+        read_text(firsts)
+    assert read_text(firsts, date_format="%m/%d/%Y") == clean()
+
+
+def test_a_later_file_can_settle_an_earlier_files_formats():
+    Path("a.csv").write_text("date;decision;score;bad;amount\n02/03/2024;yes;1;0;1.250\n")
+    Path("b.csv").write_text("date;decision;score;bad;amount\n02/13/2024;yes;2;0;2.000,5\n")
+    approval = figures(config("?.csv", amount="amount"))["approval"]
+    assert (approval["applications"], approval["booked_amount"]) == (2, 3250.5)
+
+
+def test_an_ambiguous_number_names_decimal_unless_another_column_settles_it():
+    def amount(score, **source):
+        Path("a.csv").write_text(f"date;decision;score;bad;amount\n2024-01-15;yes;{score};0;1.250\n")
+        return figures(config({"path": "a.csv", **source}, amount="amount"))["approval"]["booked_amount"]
+
+    with pytest.raises(DataError, match="Set decimal"):
+        amount("700")
+    assert (amount("700", decimal=","), amount("700,5"), amount("700.5")) == (1250, 1250, 1.25)
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-16", "utf-8-sig"])
+def test_a_named_encoding(encoding):
+    Path("loans.csv").write_text(csv(DATA.assign(memo="한글")), encoding)
+    assert read({"path": "loans.csv", "encoding": encoding}) == clean()
+
+
+def test_a_broker_named_total_is_a_loan():
+    Path("a.csv").write_text(
+        "broker,date,decision,score,bad\nAcme,2024-01-15,yes,1,0\nTotal Finance,2024-01-15,no,1,\n"
+    )
+    assert states(figures(config("a.csv"))) == {"good": 1, "declined": 1}
+
+
+def test_zipped_and_gzipped_files():
+    with zipfile.ZipFile("loans.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export/loans.csv", csv())
+    DATA.to_csv("loans.csv.gz", index=False)
+    assert read("loans.zip") == read("loans.csv.gz") == clean()
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        DATA,
+        DATA.assign(
+            date=DAYS,
+            channel=DATA.channel.astype("category"),
+            pd=DATA.pd.astype("float32"),
+            bad=DATA.bad.astype("Int8"),
+        ),
+        DATA.assign(date=(DAYS + pd.Timedelta(minutes=1)).dt.tz_localize("Asia/Seoul"), id=range(400)),
+    ],
+    ids=["text dates", "narrow types", "zoned"],
+)
+def test_parquet_and_dataframes(frame):
+    frame.to_parquet("loans [1].parquet")
+    assert read("loans [1].parquet") == read(frame) == clean()
+
+
+def test_a_partitioned_parquet_folder():
+    DATA.assign(date=DATA.date.str[:7]).to_parquet("loans", partition_cols=["date", "channel"])
+    Path("loans/_SUCCESS").touch()
+    assert read("loans") == clean()
+
+
+def test_a_workbook_with_a_cover_sheet_title_rows_real_dates_and_totals():
+    with pd.ExcelWriter("loans.xlsx") as book:
+        pd.DataFrame({"Read me": ["exported in May"]}).to_excel(book, sheet_name="Cover", index=False)
+        DATA.assign(date=DAYS).to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
+        book.sheets["Data"].write_row(0, 0, ["Loan decisions"])
+        book.sheets["Data"].write_row(405, 1, ["Total", None, None, None, None, 55, 123456])
+    assert read("loans.xlsx") == clean()
+
+
+def test_two_sheets_that_fit_name_the_sheet_setting():
+    with pd.ExcelWriter("loans.xlsx") as book:
+        DATA.iloc[:100].to_excel(book, sheet_name="January", index=False)
+        DATA.iloc[100:].to_excel(book, sheet_name="Rest", index=False)
+    with pytest.raises(DataError, match="Set sheet"):
+        read("loans.xlsx")
+    assert read([{"path": "loans.xlsx", "sheet": name} for name in ("january", "Rest")]) == clean()
+
+
+def test_a_sheet_that_fills_excels_last_row_is_taken_as_cut_short():
+    with xlsxwriter.Workbook("loans.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, DATA.columns)
+        sheet.write_row(1_048_575, 0, ["A1"])
+    with pytest.raises(DataError, match="cut short"):
+        read("loans.xlsx")
+
+
+def test_sas7bdat():
+    require(shutil.which("readstat"), "the readstat program, to write a SAS file")
+    DATA.to_stata("loans.dta", write_index=False, version=118)
+    subprocess.run(["readstat", "loans.dta", "loans.sas7bdat"], check=True, capture_output=True)
+    assert read("loans.sas7bdat") == clean()
