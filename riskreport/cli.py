@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
 import json
+import os
 import signal
 import sys
 from enum import StrEnum
@@ -166,6 +167,7 @@ def schema() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that scratch files are removed
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own holds 50 MB more, and is no faster here
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="riskreport")

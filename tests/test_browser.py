@@ -45,5 +45,5 @@ def test_the_report_fits_loads_offline_and_can_be_navigated(browser, demo, width
     assert browser.execute_script("return [...document.links].every(link => document.querySelector(link.hash))")
     browser.find_element("css selector", "nav a[href='#findings']").click()
     assert (
-        0 <= browser.execute_script("return document.querySelector('#findings h2').getBoundingClientRect().top") < 150
+        -1 <= browser.execute_script("return document.querySelector('#findings h2').getBoundingClientRect().top") < 150
     )

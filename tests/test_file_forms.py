@@ -53,6 +53,7 @@ def european(number):
         pytest.param(csv() + "Total,,,,,55,123456,,\n", id="totals row"),
         pytest.param(csv() + "\n합계,,,,,55,123456,,\nTotal loans: 400\n", id="totals and footer"),
         pytest.param(csv() + f",,,,,,{DATA.amount.sum()},,\n", id="totals with no word"),
+        pytest.param(csv().replace("A000398", "Subtotal,,,,,5,10,,\nA000398"), id="loans after a subtotal"),
         pytest.param(csv().replace("\n", ",\n"), id="trailing commas"),
         pytest.param(csv().replace("\n", ",\n").replace(",\n", "\n", 1), id="trailing commas on rows alone"),
         pytest.param(csv().replace(",", " , "), id="padded"),
@@ -209,6 +210,7 @@ def test_a_sheet_that_fills_excels_last_row_is_taken_as_cut_short():
 
 def test_sas7bdat():
     require(shutil.which("readstat"), "the readstat program, to write a SAS file")
-    DATA.to_stata("loans.dta", write_index=False, version=118)
+    # Spare columns, because pandas misses the names of the last ones that readstat writes.
+    DATA.assign(spare=0, extra=0).to_stata("loans.dta", write_index=False, version=118)
     subprocess.run(["readstat", "loans.dta", "loans.sas7bdat"], check=True, capture_output=True)
     assert read("loans.sas7bdat") == clean()

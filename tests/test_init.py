@@ -19,7 +19,7 @@ def export(in_a_scratch_folder):
 def test_what_must_not_be_guessed_is_left_for_the_user():
     assert cli("init", "export.csv").returncode == 0
     draft = Path("export.yaml").read_text()
-    assert "Declined: 1,035 rows" in draft and "A000001" not in draft
+    assert f"Declined: {(portfolio().decision == 'no').sum():,} rows" in draft and "A000001" not in draft
     refusal = cli("run", "export.yaml")
     assert refusal.returncode == 2 and all(
         key in refusal.stderr for key in ("higher_is", "outcome.bad", "window_months")

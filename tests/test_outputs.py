@@ -83,9 +83,7 @@ def test_the_demos_random_test_finds_its_truth(demo, demo_truth):
 def test_the_pdf_has_contents_bookmarks_and_running_lines(demo):
     reader, pages = pypdf.PdfReader(demo.paths["pdf"]), pdf_pages(demo.paths["pdf"])
     assert 10 <= len(pages) <= 14
-    page = next(
-        reader.get_destination_page_number(mark) for mark in reader.outline[1] if mark.title == "Selection bias"
-    )
+    page = next(reader.get_destination_page_number(mark) for mark in reader.outline if mark.title == "Selection bias")
     assert re.search(rf"Selectionbias\.+{page + 1}", pages[1])
     assert all("Simulateddata." in text and f"{number}/{len(pages)}" in text for number, text in enumerate(pages, 1))
     assert all(path.stat().st_size < 1_000_000 for path in demo.paths.values())

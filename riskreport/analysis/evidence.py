@@ -68,7 +68,7 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     elif np.count_nonzero(fine.observed.total) < 3:
         reason = "too_few_scores"
     else:
-        trends = fit_trends(fine, _scale(cells, fine, has_grades=bool(scores.model.order)))
+        trends = fit_trends(fine, _scale(cells, tally, fine, has_grades=bool(scores.model.order)))
         reason = None if trends else "wrong_slope"
     test = _random_test(scores, unscored, fine, trends) if "chance" in cells.columns else None
     if test and test.measured:
@@ -78,14 +78,16 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     return Evidence("what_if", share, reason, tally, fine, trends, test)
 
 
-def _scale(cells: Cells, fine: Tally, has_grades: bool) -> np.ndarray:
+def _scale(cells: Cells, tally: Tally, fine: Tally, has_grades: bool) -> np.ndarray:
     risk, mass = cells["risk"], cells.mass.total
     pd = None
     if "pd" in cells.columns:
         with np.errstate(invalid="ignore"):
             pd = cells.up_to(fine.risk, cells["pd"]) / cells.up_to(fine.risk, mass * cells["has_pd"])
     is_probability = not has_grades and (0 < risk[0] <= risk[-1] < 1 or -1 < risk[0] <= risk[-1] < 0)
-    return natural_scale(cells.up_to(fine.risk, risk * mass) / fine.everyone.total, pd, is_probability)
+    starts = np.r_[0, np.searchsorted(tally.risk, fine.risk[:-1], "right")]
+    mean_risk = np.add.reduceat(tally.risk * tally.everyone.total, starts) / fine.everyone.total
+    return natural_scale(mean_risk, pd, is_probability)
 
 
 def _random_test(scores: Scores, unscored: Cells, fine: Tally, trends: list[Trend]) -> RandomTest | None:

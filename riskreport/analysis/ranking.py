@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from riskreport.analysis.findings import Figure, Finding, Results, Status, limit_finding, unassessed
 from riskreport.analysis.study import Months, Study
 from riskreport.metrics import ranking
@@ -89,7 +87,7 @@ def _trend(study: Study, scores: Scores) -> list[MonthRow]:
     rows = []
     for month, cells in scores.by_month.items():
         if study.settings.outcome and study.portfolio.calendar.is_mature(month):
-            tally = cells.take(cells.good | cells.bad).tally()
+            tally = cells.ranked_loans()
             auroc = auroc_of(tally, study.thresholds.min_outcomes)
             loans, bad = float(tally.observed), float(tally.bad)
             rows.append(MonthRow(month_name(month), loans, bad, auroc, _gini(auroc), ranking.ks(tally)))
@@ -122,7 +120,7 @@ def _findings(study: Study, scores: Scores, auroc: Auroc) -> Results:
     if not auroc.reason and auroc.high is not None and auroc.high < 0.5:
         yield Finding("direction", Status.RED, values=values, subject=scores.name)
     risk = scores.cells["risk"]
-    if len(risk) and 0 < np.count_nonzero(risk[1:] != risk[:-1]) < 2:
+    if len(risk) and (low := risk.min()) < (high := risk.max()) and ((risk == low) | (risk == high)).all():
         yield Finding("two_values", Status.AMBER, subject=scores.name)
     if scores is not study.portfolio.headline:
         return

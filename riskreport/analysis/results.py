@@ -5,7 +5,9 @@ import hashlib
 import json
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -67,8 +69,8 @@ def analyse(config: Config, portfolio: Portfolio) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     models: dict[str, dict[str, Any]] = {name: {} for name in settings.models}
     findings = []
-    for section in ANALYSES:
-        for result in section(study):
+    with ThreadPoolExecutor(2) as threads:  # numpy runs outside the interpreter's lock
+        for result in chain.from_iterable(threads.map(lambda section: list(section(study)), ANALYSES)):
             if isinstance(result, Finding):
                 findings.append(result)
             else:

@@ -211,6 +211,6 @@ def _aurocs(study: Study, segment: Segment, groups: list[list[int]]) -> dict[int
         row_of[group] = position
     rows: Cells = segment.scored.with_columns(value=row_of[segment.scored["value"]])
     return {
-        position: auroc_of(cells.take(np.argsort(cells["risk"])).tally(), study.thresholds.min_outcomes)
+        position: auroc_of(cells.ranked_loans(), study.thresholds.min_outcomes)
         for position, cells in rows.split("value")
     }

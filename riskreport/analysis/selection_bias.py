@@ -87,7 +87,7 @@ def _without_a_model(study: Study) -> SelectionBias:
 
 def _assess(study: Study, scores: Scores) -> SelectionBias:
     evidence = study.evidence[scores.name]
-    cells = scores.judged if scores.span.judged else scores.cells
+    cells = scores.judged if scores.span.judged else scores.pooled(scores.span.months, "risk")
     flag = SelectionBias(
         evidence.level,
         Status.UNASSESSED,

@@ -120,7 +120,7 @@ def _is_number(text: str) -> bool:
 
 
 def _labels(values: list[object], rows: list[int]) -> dict[str, int]:
-    names, positions = categories([None if value != value else value for value in values], rows)
+    names, positions = categories(values, rows)
     counts: Counter[str] = Counter()
     for position, count in zip(positions, rows, strict=True):
         counts[names[position]] += count

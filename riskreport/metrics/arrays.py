@@ -104,19 +104,4 @@ def _loans(
 
 
 def _tally(is_bad: Mask, risk: Floats, weights: Floats | None) -> Tally:
-    if weights is not None or not is_bad.any():
-        order = np.argsort(risk)
-        ones = np.ones(len(risk))
-        mass = Mass.of(ones) if weights is None else Mass(weights, weights**2, ones)[order]
-        return Tally.from_sorted(risk[order], mass, is_bad[order], ~is_bad[order])
-    # Sorting values is several times faster than argsort, and the good loans between two
-    # bad scores can be one level of the tally without changing any of these metrics.
-    bad_risk, bad_counts = np.unique(risk[is_bad], return_counts=True)
-    everyone = np.sort(risk)
-    bounds = np.empty(2 * len(bad_risk) + 2, dtype=np.int64)
-    bounds[0], bounds[-1] = 0, len(everyone)
-    bounds[1:-1:2], bounds[2:-1:2] = np.searchsorted(everyone, bad_risk), np.searchsorted(everyone, bad_risk, "right")
-    bads = np.zeros(len(bounds) - 1)
-    bads[1::2] = bad_counts
-    levels = np.arange(len(bads), dtype=np.float64)
-    return Tally(levels, Mass.of(bads), Mass.of(np.diff(bounds) - bads), Mass.of(np.zeros(len(bads))))
+    return Tally.of_loans(is_bad, risk, None if weights is None else Mass(weights, weights**2, np.ones(len(risk))))

@@ -28,16 +28,18 @@ def like_for_like(baseline: Tally, current: Tally, min_outcomes: int) -> LikeFor
     """None when either period keeps under `min_outcomes` bad or good loans."""
     if not (float(baseline.observed) and float(current.observed)):
         return None
-    seen = [tally.risk[tally.observed.total > 0] for tally in (baseline, current)]
-    safest, riskiest = max(risk[0] for risk in seen), min(risk[-1] for risk in seen)
+    seen = [(tally.risk, tally.observed.total > 0) for tally in (baseline, current)]
+    safest = max(risk[has_loans.argmax()] for risk, has_loans in seen)
+    riskiest = min(risk[-1 - has_loans[::-1].argmax()] for risk, has_loans in seen)
     sides = [
         tally[np.searchsorted(tally.risk, safest) : np.searchsorted(tally.risk, riskiest, "right")]
         for tally in (baseline, current)
     ]
-    if not all(float(side.observed) for side in sides):
+    if not all(float(side.bad) + float(side.good) for side in sides):
         return None
 
     edges = _pooled_edges(sides)
+    sides = [side.merged(_needed_starts(side, edges)) for side in sides]
     bins: list[Integers] = [np.searchsorted(edges, side.risk) for side in sides]
     loans = [side.observed.by(index, len(edges) + 1) for side, index in zip(sides, bins, strict=True)]
     applicants = [side.everyone.by(index, len(edges) + 1) for side, index in zip(sides, bins, strict=True)]
@@ -64,6 +66,14 @@ def _pooled_edges(sides: list[Tally]) -> Floats:
     risk, level = np.unique(np.concatenate([side.risk for side in fine]), return_inverse=True)
     loans = np.bincount(level, np.concatenate([side.observed.total for side in fine])).astype(np.float64)
     return np.unique(risk[quantile_positions(loans, np.arange(1, BINS) / BINS)])
+
+
+def _needed_starts(tally: Tally, edges: Floats) -> Integers:
+    """Inside a bin, neighbouring scores with no bad loan can count as one without changing AUROC."""
+    has_bad = tally.bad.total > 0
+    starts = np.r_[True, has_bad[1:] | has_bad[:-1], False]
+    starts[np.searchsorted(tally.risk, edges, "right")] = True
+    return np.flatnonzero(starts[:-1])
 
 
 def _selected_alike(loans: list[Mass], applicants: list[Mass], shared: Floats) -> Mask:

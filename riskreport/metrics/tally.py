@@ -90,6 +90,26 @@ class Tally:
         is_new = np.r_[True, risk[1:] != risk[:-1]]
         return repeating if is_new.all() else repeating.merged(np.flatnonzero(is_new))
 
+    @classmethod
+    def of_loans(cls, is_bad: Mask, risk: Floats, mass: Mass | None = None) -> "Tally":
+        """From loans in any order, for AUROC, KS and gains alone: `risk` may come back as a rank.
+
+        Sorting values is several times faster than argsort, and the good loans between two bad
+        scores can be one level without changing those figures.
+        """
+        if mass is not None and (mass.is_weighted or (mass.total != 1).any()):
+            order = np.argsort(risk)
+            return cls.from_sorted(risk[order], mass[order], is_bad[order], ~is_bad[order])
+        bad_risk, bad_counts = np.unique(risk[is_bad], return_counts=True)
+        everyone = np.sort(risk)
+        bounds = np.empty(2 * len(bad_risk) + 2)
+        bounds[0], bounds[-1] = 0, len(everyone)
+        bounds[1:-1:2], bounds[2:-1:2] = (np.searchsorted(everyone, bad_risk, side) for side in ("left", "right"))
+        bads = np.zeros(len(bounds) - 1)
+        bads[1::2] = bad_counts
+        ranks = np.arange(len(bads), dtype=np.float64)
+        return cls(ranks, Mass.of(bads), Mass.of(np.diff(bounds) - bads), Mass.of(np.zeros(len(bads))))
+
     @cached_property
     def observed(self) -> Mass:
         return self.bad + self.good
@@ -136,5 +156,6 @@ def fine_starts(tally: Tally, breaks: Any = ()) -> Integers:
 
 def midranks(mass: Floats) -> Floats:
     """The mass safer than each score, with half of its own."""
-    ranks: Floats = np.cumsum(mass) - mass / 2
+    ranks: Floats = np.cumsum(mass)
+    ranks -= mass / 2
     return ranks

@@ -121,7 +121,6 @@ def _value_rules(settings: Settings, table: Table) -> list[Rule]:
     count, weight = nw.col("count"), nw.col("weight")
     fraction = "must be from 0 to 1. Write 0.05 or 5%, not 5."
     rules = [
-        Rule("id", nw.col("id").is_null(), "is blank. Give every row an id; one that only loans have is loan_id."),
         Rule("amount", nw.col("amount") < 0, "is negative. Correct it or leave it blank."),
         Rule(
             "count", count.is_null() | (count < 0) | (count % 1 != 0), "must be a whole number; fractions are weights."

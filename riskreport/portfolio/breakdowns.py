@@ -1,22 +1,27 @@
 """Counts by segment, by class, and by two scores at once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from riskreport import limits
 from riskreport.metrics.tally import Integers, Mass
-from riskreport.names import label_key
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.counting import Counter
 from riskreport.portfolio.labels import categories, too_many
-from riskreport.portfolio.queries import count_groups
+from riskreport.portfolio.queries import Columns, fetch
 from riskreport.portfolio.scores import Scores
 from riskreport.portfolio.states import Decided, Happened
 from riskreport.sources import Table
+
+JOINT_VALUES = 200  # segments are counted in one pass while their combinations are this few
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,6 @@ class Segment:
     name: str
     values: list[str]  # "" is blank
     cells: Cells  # by `value`, an index into values
-    positions: dict[Any, int]  # of each spelling in the data
     scored: Cells | None = None  # the headline model's judged loans by `value` and `risk`
 
 
@@ -36,49 +40,65 @@ class Classes:
     mass: Mass
 
 
-def _refuse_long_tail(counter: Counter, table: Table, alias: str, limit: int) -> None:
-    """Asked of the engine first, so that a column of ids is never brought back."""
-    if counter.lines > limit and count_groups(counter.frame, [alias]) > limit:
+def _spellings(counter: Counter, table: Table, alias: str, limit: int) -> tuple[list[Any], list[int]]:
+    """A column's distinct values and their rows. A column of ids is refused without being brought back."""
+    found = fetch(counter.frame.group_by(alias).agg(rows=nw.len()).head(limit + 1))
+    if len(found) > limit:
         raise too_many(table, alias, limit)
+    return found[alias].to_pylist(), found["rows"].to_pylist()
 
 
-def _values(column: Any) -> list[Any]:
-    return [None if value != value else value for value in column.tolist()]
+def _positions(column: Any, spellings: list[Any], positions: list[int]) -> Integers:
+    """The category of each value in an Arrow column."""
+    indexes = pc.index_in(column, pa.array(spellings, column.type), skip_nulls=False).to_numpy()
+    found: Integers = np.array(positions, dtype=np.int16)[indexes]
+    return found
 
 
-def count_categories(counter: Counter, table: Table, alias: str) -> Segment:
-    _refuse_long_tail(counter, table, alias, limits.CATEGORIES)
-    cells = counter.cells(alias)
-    stored = _values(cells[alias])
-    names, positions = categories(stored, cells.mass.total.tolist())
-    cells = cells.only().with_columns(value=np.array(positions, dtype=np.int16))
-    return Segment(table.fields[alias].column, names, cells, dict(zip(stored, positions, strict=True)))
+def count_segments(
+    counter: Counter, table: Table, aliases: Sequence[str], headline: Scores | None = None
+) -> list[Segment]:
+    spellings = {alias: _spellings(counter, table, alias, limits.CATEGORIES) for alias in aliases}
+    passes: list[list[str]] = []
+    for alias in aliases:
+        if not passes or math.prod(len(spellings[one][0]) for one in (*passes[-1], alias)) > JOINT_VALUES:
+            passes.append([])
+        passes[-1].append(alias)
+    segments = []
+    for chosen in passes:
+        columns, mass = counter.by("month", "decision", "outcome", *chosen, labels=chosen)
+        cells = Cells(counter.states(columns["month"], columns["decision"], columns["outcome"]), mass)
+        loans = _scored_loans(counter, headline, chosen) if headline and headline.span.judged else None
+        for alias in chosen:
+            names, positions = categories(*spellings[alias])
+            values = partial(_positions, spellings=spellings[alias][0], positions=positions)
+            scored = None
+            if loans:
+                keys = {"state": loans[0]["outcome"], "risk": loans[0]["risk"], "value": values(loans[0][alias])}
+                scored = Cells(keys, loans[1])
+            segments.append(
+                Segment(table.fields[alias].column, names, cells.with_columns(value=values(columns[alias])), scored)
+            )
+    return segments
 
 
-def count_segment(counter: Counter, table: Table, alias: str, headline: Scores | None) -> Segment:
-    segment = count_categories(counter, table, alias)
-    if not (headline and headline.span.judged):
-        return segment
-    risk = nw.col(headline.column)
+def _scored_loans(counter: Counter, scores: Scores, aliases: Sequence[str]) -> tuple[Columns, Mass]:
+    risk = nw.col(scores.column)
     observed = (nw.col("decision") == int(Decided.BOOKED)) & (nw.col("outcome") != int(Happened.UNKNOWN))
-    loans = counter.during(headline.span.judged).where(observed, ~risk.is_null()).with_columns(risk=risk)
-    columns, mass = loans.by("outcome", "risk", alias, encode=alias)
-    position = np.array([segment.positions.get(value, 0) for value in _values(columns[f"{alias}_values"])], np.int16)
-    scored = {"state": columns["outcome"].astype(np.int8), "risk": columns["risk"], "value": position[columns[alias]]}
-    return replace(segment, scored=Cells(scored, mass).take(mass.total > 0))
+    loans = counter.during(scores.span.judged).where(observed, ~risk.is_null()).with_columns(risk=risk)
+    return replace(loans, keys_rarely_repeat=scores.rarely_repeat).by("outcome", "risk", *aliases, labels=aliases)
 
 
 def count_classes(counter: Counter, table: Table, index: int, models: Sequence[str]) -> Classes:
     aliases = [f"class_{index}_{position}" for position in range(len(models) + 1)]
-    for alias in aliases:
-        _refuse_long_tail(counter, table, alias, limits.CLASSES)
-    columns, mass = counter.by(*aliases)
-    stored = [value for alias in aliases for value in _values(columns[alias])]
-    labels, positions = categories(stored, mass.total.tolist() * len(aliases))
-    codes = np.array(positions, dtype=np.int64).reshape(len(aliases), -1)
-    if any(not label_key(label) for label in labels):
-        labels, codes = labels[1:], codes - 1
-    return Classes(labels, codes[0], dict(zip(models, codes[1:], strict=True)), mass)
+    spellings = [_spellings(counter, table, alias, limits.CLASSES) for alias in aliases]
+    labels, positions = categories(*([item for found in spellings for item in found[side]] for side in (0, 1)))
+    has_blank = labels[0] == ""  # it sorts first
+    columns, mass = counter.by(*aliases, labels=aliases)
+    codes, remaining = [], iter(positions)
+    for alias, (values, _) in zip(aliases, spellings, strict=True):
+        codes.append(_positions(columns[alias], values, [next(remaining) - has_blank for _ in values]))
+    return Classes(labels[has_blank:], codes[0], dict(zip(models, codes[1:], strict=True)), mass)
 
 
 def count_pair(counter: Counter, champion: Scores, challenger: Scores) -> Cells:
@@ -87,4 +107,6 @@ def count_pair(counter: Counter, champion: Scores, challenger: Scores) -> Cells:
     both = counter.during(months).with_columns(risk=nw.col(champion.column), rival=nw.col(challenger.column))
     # The months are all mature and are not told apart, so one of them stands for all.
     both = both.where(~nw.col("risk").is_null(), ~nw.col("rival").is_null())
-    return both.with_columns(month=nw.lit(months[0], nw.Int32)).cells("risk", "rival")
+    both = replace(both, keys_rarely_repeat=champion.rarely_repeat or challenger.rarely_repeat)
+    # Sorted, so that the rounding of later sums does not depend on the engine's order.
+    return both.with_columns(month=nw.lit(months[0])).cells("risk", "rival", order=["risk", "rival", "kind"])

@@ -78,7 +78,7 @@ class Cells:
         return matching
 
     def total(self, chosen: Mask | None = None) -> float:
-        return float(self.mass.total.sum() if chosen is None else self.mass.total @ chosen)
+        return float(self.mass.total.sum() if chosen is None else np.einsum("i,i", self.mass.total, chosen))
 
     def rate(self, yes: Mask, no: Mask) -> Rate | None:
         return Rate.of(self.mass[yes], self.mass[no])
@@ -95,6 +95,11 @@ class Cells:
         """Of cells in `risk` order. Only booked loans are observed, unless `all_outcomes`."""
         bad, good = (self.went(Happened.BAD), self.went(Happened.GOOD)) if all_outcomes else (self.bad, self.good)
         return Tally.from_sorted(self["risk"], self.mass, bad, good)
+
+    def ranked_loans(self) -> Tally:
+        """Enough of a tally for AUROC and KS, from cells in any order."""
+        observed = self.bad | self.good
+        return Tally.of_loans(self.bad[observed], self["risk"][observed], self.mass[observed])
 
     def up_to(self, edges: Floats, values: NDArray[Any]) -> Floats:
         """Of cells in `risk` order: the sum of `values` from each edge, exclusive, to the next, inclusive."""

@@ -38,6 +38,7 @@ class Counter:
     scales: Mapping[str, float]  # each measure's total over all rows read
     lines: int  # rows read
     known_for_all: bool
+    keys_rarely_repeat: bool = False  # grouping would then cost more than it saves, so each row is its own group
 
     def where(self, *conditions: nw.Expr) -> "Counter":
         return replace(self, frame=self.frame.filter(*conditions))
@@ -69,28 +70,39 @@ class Counter:
             fraction * self.measures[name] if name in self.measures else fraction, self.scales[name]
         )
 
-    def by(self, *keys: str, lines: bool = False, encode: str = "", sums: Sums | None = None) -> tuple[Columns, Mass]:
-        """The keys and sums of each group, and its mass. `lines` adds the number of rows in the source."""
-        sums = sums or {}
+    def by(
+        self,
+        *keys: str,
+        sums: Sums | None = None,
+        lines: bool = False,
+        labels: Sequence[str] = (),
+        order: Sequence[str] = (),
+    ) -> tuple[Columns, Mass]:
+        """The keys and sums of each group, and its mass.
+
+        `lines` adds the number of rows in the source, `labels` are keys to bring back as in `fetch_columns`,
+        and `order` are keys to sort by.
+        """
+        sums = {name: total.fill_null(0.0) for name, total in (sums or {}).items()}
         own = {name: self.amount(name) for name in ("rows", "mass", "squares") if name in self.measures}
-        totals = [nw.col(name).sum() for name in own | sums]
-        grouped = self.frame.select(*keys, **own, **sums).group_by(keys).agg(*totals, lines=nw.len())
-        columns = fetch_columns(grouped, encode)
-        for name in sums:
-            columns[name] = np.where(np.isnan(columns[name]), 0.0, columns[name])
-        counted = (columns["lines"] if lines else columns.pop("lines")).astype(np.float64)
+        groups = self.frame.select(*keys, **own, **sums)
+        if not self.keys_rarely_repeat:
+            groups = groups.group_by(keys).agg(*(nw.col(name).sum() for name in own | sums), lines=nw.len())
+        columns = fetch_columns(groups.sort(*order, nulls_last=True) if order else groups, labels)
+        counted = np.ones(len(columns[keys[0]])) if self.keys_rarely_repeat else columns.pop("lines").astype(np.float64)
         rows = columns.pop("rows", counted)
         mass = Mass(columns.pop("mass"), columns.pop("squares"), rows) if "mass" in own else Mass.of(rows)
-        return columns, mass
+        return columns | ({"lines": counted} if lines else {}), mass
 
-    def cells(self, *keys: str, **sums: nw.Expr) -> Cells:
+    def cells(
+        self, *keys: str, sums: Sums | None = None, labels: Sequence[str] = (), order: Sequence[str] = ()
+    ) -> Cells:
         """Counts by month, state and the keys."""
-        # One narrow key in place of three keeps the engine's hash table small when every score differs.
-        code = (nw.col("month") * 16 + nw.col("decision") * 4 + nw.col("outcome")).cast(nw.Int32)
-        columns, mass = self.with_columns(code=code).by("code", *keys, sums=sums)
-        packed = columns.pop("code")
-        month, low = (packed >> 4).astype(np.int16), (packed & 15).astype(np.int8)
-        cells = Cells(columns | self.states(month, low >> 2, low & 3), mass)
+        kind = (nw.col("decision") * 4 + nw.col("outcome")).cast(nw.Int8)
+        narrow = self.with_columns(month=nw.col("month").cast(nw.Int16), kind=kind)
+        columns, mass = narrow.by("month", "kind", *keys, sums=sums, labels=labels, order=order)
+        packed = columns.pop("kind")
+        cells = Cells(columns | self.states(columns["month"], packed >> 2, packed & 3), mass)
         return cells.take(mass.total > 0) if self.measures.keys() & {"rows", "mass"} else cells
 
     def states(self, month: Any, decision: Any, happened: Any) -> Columns:

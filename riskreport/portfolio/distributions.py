@@ -9,7 +9,7 @@ import numpy as np
 
 from riskreport.metrics.stability import decile_edges
 from riskreport.metrics.tally import Floats, Integers, Mass
-from riskreport.portfolio.breakdowns import Segment, count_categories
+from riskreport.portfolio.breakdowns import Segment, count_segments
 from riskreport.portfolio.counting import Counter
 from riskreport.portfolio.queries import bin_of
 from riskreport.portfolio.scores import Scores, grouped_to_fit
@@ -48,11 +48,8 @@ def count_features(
 ) -> list[Distribution]:
     schema = counter.frame.collect_schema()
     numeric = [alias for alias in aliases if schema[alias].is_numeric()]
-    found = {
-        alias: segment_distribution(count_categories(counter, table, alias))
-        for alias in aliases
-        if alias not in numeric
-    }
+    words = [alias for alias in aliases if alias not in numeric]
+    found = dict(zip(words, map(segment_distribution, count_segments(counter, table, words)), strict=True))
     for start in range(0, len(numeric), FEATURES_A_PASS):
         chosen = numeric[start : start + FEATURES_A_PASS]
         narrow = counter.keeping(*chosen)

@@ -52,23 +52,22 @@ def _spelling(label: Any) -> str:
     return label_key(label) if isinstance(label, float | bool | None) else str(label).strip()
 
 
-def categories(values: Sequence[Any], mass: Sequence[float]) -> tuple[list[str], list[int]]:
+def categories(values: Sequence[Any], rows: Sequence[int]) -> tuple[list[str], list[int]]:
     """The distinct categories in natural order, each under its commonest spelling, and each value's position.
 
     A blank is the category "".
     """
-    keys = {value: label_key(value) for value in set(values)}
+    keys = list(map(label_key, values))
     spellings: dict[str, Counter[str]] = {}
-    for value, weight in zip(values, mass, strict=True):
-        key = keys[value]
+    for value, key, weight in zip(values, keys, rows, strict=True):
         # 36, 36.0 and True must read the same from every kind of source.
         typed = _spelling(value)
         plain = key in ("true", "false") or typed.replace(",", ".").rstrip("0").rstrip(".") == key
-        spellings.setdefault(key, Counter())[key if plain else typed] += weight  # type: ignore[assignment]
+        spellings.setdefault(key, Counter())[key if plain else typed] += weight
     ordered = sorted(spellings, key=lambda key: (natural_order(key), key))
     position = {key: index for index, key in enumerate(ordered)}
     names = [min(spellings[key].items(), key=lambda item: (-item[1], item[0]))[0] for key in ordered]
-    return names, [position[keys[value]] for value in values]
+    return names, [position[key] for key in keys]
 
 
 def too_many(table: Table, alias: str, limit: int) -> DataError:

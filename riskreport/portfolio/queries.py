@@ -17,23 +17,13 @@ def fetch(frame: Frame) -> Any:
     return frame.collect("pyarrow").to_native()
 
 
-def fetch_columns(frame: Frame, encode: str = "") -> Columns:
-    """An aggregate's columns. The one named by `encode` comes as indexes into an extra column, NAME_values."""
-    table = fetch(frame)
-    columns = {}
+def fetch_columns(frame: Frame, labels: Sequence[str] = ()) -> Columns:
+    """An aggregate's columns. Each of `labels` comes as Arrow holds it: millions of Python strings would be slow."""
+    table, columns = fetch(frame), {}
     for name in table.column_names:  # one at a time, so that two whole copies never exist
-        if name == encode:
-            encoded = table[name].combine_chunks().dictionary_encode(null_encoding="encode")
-            columns[name], columns[f"{name}_values"] = encoded.indices.to_numpy(), _to_numpy(encoded.dictionary)
-        else:
-            columns[name] = _to_numpy(table[name])
+        columns[name] = table[name] if name in labels else table[name].to_numpy()
         table = table.drop_columns(name)
     return columns
-
-
-def _to_numpy(column: Any) -> NDArray[Any]:
-    values: NDArray[Any] = column.to_numpy(zero_copy_only=False)
-    return values
 
 
 def count_rows(frame: Frame) -> int:

@@ -34,8 +34,7 @@ def read_records(engine: Engine, outcome: Outcome, period_end: datetime) -> Reco
     month = month_of("date") if outcome.date else nw.lit(UNDATED, nw.Int32)
     table = replace(table, frame=table.frame.with_columns(month=month))
 
-    blank = "is blank. Fill it in, or remove the row."
-    rules = [Rule(alias, nw.col(alias).is_null(), blank) for alias in ("id", "date") if alias in fields]
+    rules = [Rule("date", nw.col("date").is_null(), "is blank. Fill it in, or remove the row.")] if outcome.date else []
     rules += outcome_rules(table) + ([finite("balance")] if outcome.balance else [])
     totals = {"scale_balance": nw.col("balance").abs()} if outcome.balance else {}
     survey = take_survey(table, outcome_labels(table), rules, totals)

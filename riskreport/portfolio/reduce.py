@@ -84,7 +84,9 @@ def _reduce(engine: Engine, settings: Settings, period: int | None, this_month: 
         cutoffs = [model.risk_of(cutoff) for cutoff in model.cutoff.values()]
         rounded = grouped_to_fit(counter, f"risk_{index}", engine.max_scores, ["month"], cutoffs)
         counter = counter if rounded is None else counter.with_columns(**{f"risk_{index}": rounded})
-        scores[name] = count_scores(counter, index, name, model, span, is_grouped=rounded is not None)
+        scores[name] = count_scores(
+            counter, index, name, model, span, engine.max_scores, is_grouped=rounded is not None
+        )
     live = next((one for one in scores.values() if one.model.covers(calendar.period)), None)
     headline = next((one for one in (live, *scores.values()) if one and one.span.judged), live)
     rivals = [one for one in scores.values() if headline and one is not headline]
@@ -109,7 +111,7 @@ def _reduce(engine: Engine, settings: Settings, period: int | None, this_month: 
             for rival in rivals
             if headline and set(rival.span.judged) & set(headline.span.judged)
         },
-        segments=[breakdowns.count_segment(counter, table, alias, headline) for alias in segments],
+        segments=breakdowns.count_segments(counter, table, segments, headline),
         features=count_features(counter, table, features, span.baseline, engine.max_scores),
         classes={
             name: breakdowns.count_classes(counter, table, index, list(task.predicted))

@@ -1,8 +1,9 @@
 """Each model's scores, counted."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
 import narwhals as nw
 import numpy as np
@@ -15,6 +16,8 @@ from riskreport.portfolio.counting import Counter
 from riskreport.portfolio.queries import count_groups, number
 from riskreport.portfolio.states import Decided, Happened
 
+SAMPLE = 100_000  # rows, to see whether scores repeat
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -22,20 +25,40 @@ class Scores:
     model: Model
     column: str  # of the risk, in the engine
     span: Span
-    cells: Cells  # by risk, in its order; with `pd`, `has_pd`, `amount` and `chance` where those are configured
+    cells: Cells  # in the order of month, then risk; with `pd`, `has_pd`, `amount` and `chance` where configured
     unscored: Cells
     is_grouped: bool  # there were too many distinct scores to bring back
+    rarely_repeat: bool
     _tallies: dict[tuple[tuple[int, ...], bool], Tally] = field(default_factory=dict)
 
     @cached_property
+    def by_month(self) -> dict[int, Cells]:
+        """Each month's cells, in risk order."""
+        ends = np.searchsorted(self.cells["month"], np.array(self.span.months, dtype=np.int16), "right")
+        return {
+            month: self.cells.take(slice(start, end))
+            for month, (start, end) in zip(self.span.months, pairwise([0, *ends]), strict=True)
+            if end > start
+        }
+
+    def pooled(self, months: Sequence[int], *columns: str) -> Cells:
+        """The months' cells in risk order; with only `columns` beside the risk and state, if any are named."""
+        cells = self.cells.only(*columns) if columns else self.cells
+        first, last = np.searchsorted(
+            cells["month"], np.array([months[0], months[-1] + 1] if months else [0, 0], np.int16)
+        )
+        cells = cells.take(slice(first, last)).during(months)
+        return cells.take(np.argsort(cells["risk"], kind="stable"))  # which merges the sorted months
+
+    @cached_property
     def judged(self) -> Cells:
-        return self.cells.during(self.span.judged)
+        return self.pooled(self.span.judged)
 
     def tally_of(self, months: Sequence[int], *, all_outcomes: bool = False) -> Tally:
         """Only booked loans are observed, unless `all_outcomes`."""
         key = tuple(months), all_outcomes and self._has_unbooked_outcomes
         if key not in self._tallies:
-            cells = self.judged if key[0] == self.span.judged else self.cells.only("risk").during(months)
+            cells = self.judged if key[0] == self.span.judged else self.pooled(months, "risk")
             self._tallies[key] = cells.tally(all_outcomes=key[1])
         return self._tallies[key]
 
@@ -50,11 +73,7 @@ class Scores:
     @cached_property
     def loans(self) -> Tally:
         """The judged tally without the scores at which no loan was observed."""
-        return self.tally[np.flatnonzero(self.tally.observed.total)]
-
-    @cached_property
-    def by_month(self) -> dict[int, Cells]:
-        return dict(self.cells.only(*({"risk", "chance", "pd", "has_pd"} & self.cells.columns.keys())).split("month"))
+        return self.tally[np.flatnonzero((self.tally.bad.total > 0) | (self.tally.good.total > 0))]
 
     @cached_property
     def _cutoffs(self) -> np.ndarray:
@@ -68,7 +87,9 @@ class Scores:
         return cells["risk"] <= cutoff, cells["risk"] > cutoff
 
 
-def count_scores(counter: Counter, index: int, name: str, model: Model, span: Span, is_grouped: bool) -> Scores:
+def count_scores(
+    counter: Counter, index: int, name: str, model: Model, span: Span, max_scores: int, is_grouped: bool
+) -> Scores:
     column, present = f"risk_{index}", counter.frame.collect_schema()
     keys = {"risk": nw.col(column)}
     sums = {"amount": counter.amount()} if "amount" in present else {}
@@ -78,18 +99,15 @@ def count_scores(counter: Counter, index: int, name: str, model: Model, span: Sp
     if model.pd:
         pd = usable_pd(index)
         keys["has_pd"], sums["pd"] = ~pd.is_null(), counter.weighted(pd)
-    own_months = [month for month in span.months if model.covers(month)]
-    cells = counter.during(own_months).with_columns(**keys).cells(*keys, **sums)
-    order = np.argsort(cells["risk"])  # blanks sort last
-    scored = len(cells) - int(np.isnan(cells["risk"]).sum())
-    unscored = cells.take(order[scored:])
-    for key, values in cells.columns.items():  # in place, so that two whole copies never exist
-        cells.columns[key] = values[order[:scored]]
-    cells = Cells(cells.columns, cells.mass[order[:scored]])
-    scored_months = np.flatnonzero(np.bincount(cells["month"])).tolist()
-    return Scores(
-        name, model, column, model_span(model, counter.calendar, span, scored_months), cells, unscored, is_grouped
+    own = counter.during([month for month in span.months if model.covers(month)]).with_columns(**keys)
+    rarely_repeat = (
+        SAMPLE < counter.lines <= max_scores and count_groups(own.frame.head(SAMPLE), ["risk"]) > 0.9 * SAMPLE
     )
+    cells = replace(own, keys_rarely_repeat=rarely_repeat).cells(*keys, sums=sums, order=["month", "risk"])
+    is_blank = np.isnan(cells["risk"])
+    scored = cells.take(~is_blank)
+    own_span = model_span(model, counter.calendar, span, np.flatnonzero(np.bincount(scored["month"])).tolist())
+    return Scores(name, model, column, own_span, scored, cells.take(is_blank), is_grouped, rarely_repeat)
 
 
 def usable_pd(index: int) -> nw.Expr:

@@ -22,7 +22,14 @@ class Dropped:
 def latest_rows(engine: Engine, table: Table, keys: Sequence[str], survey: Survey) -> tuple[Frame, Dropped]:
     """One row for each value of `keys`."""
     frame, rows = table.frame, int(survey.total("rows"))
-    distinct = count_groups(frame, keys)
+    groups = frame.select(keys) if len(keys) == 1 else frame.group_by(keys).agg(nw.len())
+    counted = groups.select(
+        blank=nw.col("id").null_count(), distinct=nw.col("id").n_unique() if len(keys) == 1 else nw.len()
+    )
+    blank, distinct = map(int, counted.collect("pyarrow").row(0))
+    if blank:
+        problem = "is blank. Give every row an id; one that only booked applications have goes under loan_id."
+        raise table.error_at(nw.col("id").is_null(), "id", problem)
     if distinct == rows:
         return frame, Dropped()
     in_file = [*keys, "snapshot"]

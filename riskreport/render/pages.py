@@ -19,6 +19,7 @@ from riskreport.render import headline
 from riskreport.render.plot import FONTS, Plot, palette, tint
 from riskreport.render.tables import Table, cell_text, make_table
 from riskreport.shipped import TEMPLATES
+from riskreport.version import __version__
 from riskreport.wording import Words, section_names
 
 _LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
@@ -43,7 +44,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         autoescape=lambda name: not (name or "").endswith(".txt"),
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
-        bytecode_cache=jinja2.FileSystemBytecodeCache(pattern="riskreport_%s.cache"),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(pattern=f"riskreport_{__version__}_%s.cache"),
     )
 
 

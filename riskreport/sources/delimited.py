@@ -21,7 +21,7 @@ from riskreport.config.data import Source
 from riskreport.errors import DataError
 from riskreport.sources.fields import Block, Fields, find_columns
 from riskreport.sources.files import File
-from riskreport.sources.layout import FOOTER_ROWS, empty_rows, find_header, footer_start, is_total
+from riskreport.sources.layout import FOOTER_ROWS, empty_rows, find_header, is_total, without_totals
 
 BLOCK_BYTES = 4 * limits.LINE_BYTES
 SAMPLE_BYTES = 2 * limits.LINE_BYTES
@@ -59,8 +59,7 @@ def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
             yield block(*held)
         held = columns, rows
     if held:
-        end = footer_start(held[0])
-        yield block([column[:end] for column in held[0]], held[1][:end])
+        yield block(*without_totals(*held))
 
 
 def _open(file: File) -> Any:

@@ -51,29 +51,25 @@ def empty_rows(columns: Sequence[pa.Array]) -> np.ndarray:
     return empty
 
 
-def footer_start(columns: Sequence[pa.Array]) -> int:
-    """The index of the first totals row among the last few rows; the length if there is none.
-
-    The columns start with the file's first.
-    """
-    size = len(columns[0])
-    start = max(0, size - FOOTER_ROWS)
+def without_totals(columns: list[pa.Array], rows: np.ndarray) -> tuple[list[pa.Array], np.ndarray]:
+    """The columns, which start with the file's first, and their row numbers, less any totals among the last rows."""
+    start, kept = max(0, len(rows) - FOOTER_ROWS), np.ones(len(rows), dtype=bool)
     tail = [[None if cell is None else str(cell).strip() for cell in column[start:].to_pylist()] for column in columns]
     for index, row in enumerate(zip(*tail, strict=True), start):
-        position, word = next(((position, cell) for position, cell in enumerate(row) if cell), (0, None))
-        if not is_total(word):
-            continue
-        # "Total Finance" may be a broker's name: then other rows have it too, or the row is as full as a loan's.
-        is_a_value = pc.sum(pc.equal(pc.utf8_trim_whitespace(columns[position].cast(pa.string())), word)).as_py() > 1
-        is_a_name = all(row) and not _TOTAL.fullmatch(name_key(word or ""))
-        if not (is_a_value or is_a_name):
-            return index
-    return size - 1 if _ends_with_sums(columns) else size
+        position, word = next(((position, cell) for position, cell in enumerate(row) if cell), (0, ""))
+        if is_total(word):
+            # "Total Finance" may be a broker's name: then the row is about as full as a loan's, or others share it.
+            is_a_name = not _TOTAL.fullmatch(name_key(word)) and sum(map(bool, row)) > len(row) / 2
+            cells = pc.utf8_trim_whitespace(columns[position].cast(pa.string()))
+            kept[index] = is_a_name or pc.sum(pc.equal(cells, word)).as_py() > 1
+    if len(rows) and kept.all():
+        kept[-1] = not _ends_with_sums(columns)
+    return (columns, rows) if kept.all() else ([column.filter(pa.array(kept)) for column in columns], rows[kept])
 
 
 def _ends_with_sums(columns: Sequence[pa.Array]) -> bool:
     """Whether the last row is a totals row with no word on it: it has a blank, and the sum of a column."""
-    last = [column[-1].as_py() for column in columns if len(column) > 3]
+    last = [column[-1].as_py() for column in columns]
     if all(cell not in (None, "") for cell in last):
         return False
     for column, cell in zip(columns, last, strict=True):

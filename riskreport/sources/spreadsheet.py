@@ -14,7 +14,7 @@ from riskreport.errors import DataError
 from riskreport.names import did_you_mean, name_key, quoted
 from riskreport.sources.fields import Block, Fields, find_columns, to_array
 from riskreport.sources.files import File
-from riskreport.sources.layout import empty_rows, find_header, footer_start
+from riskreport.sources.layout import empty_rows, find_header, without_totals
 
 
 def header_of(file: File, source: Source) -> list[str]:
@@ -35,10 +35,10 @@ def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
         return
     columns = [to_array([_cell(row[position]) for row in rows[first:]]) for position in included]
     filled = ~empty_rows(columns)
-    columns = [column.filter(pa.array(filled)) for column in columns]
-    end = footer_start(columns)
-    cells = {alias: columns[included.index(position)][:end] for alias, position in positions.items()}
-    yield Block(cells, (np.flatnonzero(filled) + first + 1)[:end], header)
+    columns, numbers = without_totals(
+        [column.filter(pa.array(filled)) for column in columns], np.flatnonzero(filled) + first + 1
+    )
+    yield Block({alias: columns[included.index(position)] for alias, position in positions.items()}, numbers, header)
 
 
 def _cell(value: Any) -> Any:
@@ -57,7 +57,7 @@ def _sheet(file: File, source: Source, fields: Fields) -> tuple[list[str], int, 
         with CalamineWorkbook.from_path(file.path) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             chosen = [name for name in names if not source.sheet or name_key(name) == name_key(source.sheet)]
-            sheets = {name: book.get_sheet_by_name(name) for name in chosen}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen}
     except (CalamineError, OSError):
         raise DataError(f"{file.name} is damaged, locked with a password or not a workbook. Save it again.") from None
     if source.sheet and not sheets:
