@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
+from benchmarks.brute_force import pairwise_auroc
 from riskreport import metrics
 from riskreport.analysis.results import analyse
 from riskreport.config import load_config
@@ -53,6 +54,13 @@ def applicants(
             "truth": bad,
         }
     )
+
+
+def population_auroc():
+    """Of `applicants` with no options, by integrating over the score."""
+    risk = np.linspace(-8, 8, 2001)
+    density, chance = np.exp(-(risk**2) / 2), expit(INTERCEPT + SLOPE * risk)
+    return pairwise_auroc(density * chance, density * (1 - chance))
 
 
 def config_for(frame, **model):

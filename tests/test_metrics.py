@@ -1,7 +1,6 @@
 """The statistics against scikit-learn and brute force, on seeded random input."""
 
 import doctest
-import itertools
 
 import numpy as np
 import pytest
@@ -9,12 +8,12 @@ from pytest import approx
 from scipy import stats
 from sklearn import metrics as sklearn
 
+from benchmarks import brute_force
 from riskreport import metrics
-from riskreport.metrics import arrays, selection
+from riskreport.metrics import arrays
 from riskreport.metrics.classes import classification
-from riskreport.metrics.ranking import Area
 from riskreport.metrics.rates import Rate, difference_p, mix_and_rate, wilson
-from riskreport.metrics.tally import Mass, Tally
+from riskreport.metrics.tally import Mass
 from riskreport.metrics.trend import firth
 
 seeds = pytest.mark.parametrize("seed", range(8))
@@ -24,11 +23,6 @@ def loans(seed, size=300):
     random = np.random.default_rng(seed)
     score = random.normal(size=size).round(seed % 3)
     return random.random(size) < 1 / (1 + np.exp(1 - score)), score, random.uniform(0.2, 5, size)
-
-
-def pairwise_auroc(bad, good):
-    order = np.arange(len(bad))
-    return bad @ (np.sign(order[:, None] - order) + 1) @ good / (2 * bad.sum() * good.sum())
 
 
 def test_the_examples_in_the_docstrings():
@@ -95,28 +89,10 @@ def test_several_classes_equal_scikit_learn(seed):
     assert ours.f1_of_means == approx(stats.hmean([precision, recall]))
 
 
-@seeds
-def test_fractional_labels_equal_brute_force(seed):
-    bad, good = np.random.default_rng(seed).random((2, 12))
-    assert Area.under(bad, good).value == approx(pairwise_auroc(bad, good), abs=1e-12)
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_the_worst_case_is_the_extreme_over_every_filling(seed):
-    bad, good, unobserved = np.random.default_rng(seed).integers(0, 3, (3, 5)).astype(float)
-    bad[seed % 5] += 1
-    good[seed % 4] += 1
-    worst = selection.worst_case(Tally(np.arange(5.0), *map(Mass.of, (bad, good, unobserved))))
-
-    def area(filling):
-        return pairwise_auroc(bad + filling, good + unobserved - filling)
-
-    corners = [np.array(corner) for corner in itertools.product(*({0, mass} for mass in unobserved))]
-    areas = [area(corner) for corner in corners]
-    for corner, score in itertools.product(corners, range(5)):  # an extreme may lie along an edge
-        areas += [area(np.where(np.arange(5) == score, part, corner)) for part in np.linspace(0, unobserved[score], 41)]
-    assert worst.low - 1e-12 <= min(areas) <= worst.low + 1e-4
-    assert worst.high - 1e-4 <= max(areas) <= worst.high + 1e-12
+@pytest.mark.parametrize("seed", range(20))
+def test_fractional_labels_and_the_worst_case_equal_brute_force(seed):
+    assert brute_force.auroc_error(seed) < 1e-12
+    assert brute_force.worst_case_error(seed) < 1e-12
 
 
 def test_firth_adds_half_a_loan_to_each_cell_of_a_separated_table():

@@ -1,0 +1,65 @@
+"""Shapes of data other than the targets', from the command line and from Python: python -m benchmarks.shapes"""
+
+import tempfile
+import time
+
+from benchmarks.datasets import dataset, frame, plain, snapshots, tape, wide
+from benchmarks.timing import apart, bench_config, ours, prepare, row
+
+
+def tape_config(folder):
+    outcome = {"source": f"{folder}/book_*", "id": "id", "date": {"from_file_name": "book_%Y-%m"}, "column": "dpd"}
+    return {
+        "applications": {"source": f"{folder}/loans.parquet", "id": "id", "date": "date"},
+        "models": {"champion": {"score": "score", "higher_is": "safer"}},
+        "outcome": outcome | {"bad_at_least": 90, "balance": "balance", "window_months": 12},
+    }
+
+
+def configs(rows):
+    columns = dataset(wide, rows, ".parquet")
+    five_models = bench_config(columns)
+    five_models["models"] |= {
+        f"rival{number}": {"score": f"score{number}", "higher_is": "safer"} for number in range(4)
+    }
+    return {
+        "The usual columns, Parquet": bench_config(dataset(plain, rows, ".parquet")),
+        "100 features, Parquet": bench_config(columns, features=[f"f{number}" for number in range(100)]),
+        "200 unused columns, CSV": bench_config(dataset(wide, rows, ".csv")),
+        "500 overlapping CSV snapshots": bench_config(f"{dataset(snapshots, rows, '')}/*.csv", id="id"),
+        "5 models, Parquet": five_models,
+    }
+
+
+def from_a_dataframe(rows):
+    import riskreport
+
+    data = frame(rows)
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        riskreport.run(bench_config(data), out=folder, formats="html")
+        return time.perf_counter() - started
+
+
+def main():
+    prepare()
+    row("Shape", "Rows", "Command line", "Python")
+    for rows in (100_000, 1_000_000):
+        for shape, config in configs(rows).items():
+            row(shape, f"{rows:,}", ours(config), ours(config, from_python=True))
+    for rows in (5_000_000, 50_000_000):
+        config = tape_config(dataset(tape, rows, ""))
+        row("A tape in 36 Parquet files", f"{rows:,}", ours(config), ours(config, from_python=True))
+    for rows in (1_000_000, 10_000_000):
+        row("A DataFrame, the call alone", f"{rows:,}", "", f"{apart(from_a_dataframe, rows):.2f} s")
+    config = configs(100_000)["The usual columns, Parquet"]
+    for label, changes, formats in (
+        ("With the PDF", {}, "html,pdf"),
+        ("With the PDF, in Korean", {"language": "ko"}, "html,pdf"),
+        ("With the workbook", {}, "html,xlsx"),
+    ):
+        row(label, "100,000", ours(config | changes, formats), ours(config | changes, formats, from_python=True))
+
+
+if __name__ == "__main__":
+    main()
