@@ -41,4 +41,5 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def quoted(value: object) -> str:
     """A user's value, short and on one line, for a message."""
     text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    line = text.partition("\n")[0][:70]
+    return repr(text if line == text else line + "...")

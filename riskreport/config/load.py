@@ -56,7 +56,8 @@ def load_config(
         raise ConfigError(f"{document.name} must be a mapping with at least applications: {{source: FILE}}.")
 
     unset: list[Problem] = []
-    content = defaults | _with_variables(typed, (), unset)
+    content = _with_variables(typed, (), unset)
+    content |= {key: value for key, value in defaults.items() if content.get(key) is None}
     if out is not None:
         content["output"] = str(Path(out).expanduser().absolute())
     if not mailing and (in_email := [problem.at for problem in unset if problem.at[0] == "email"]):
@@ -65,23 +66,27 @@ def load_config(
         else:
             del content["email"]
         unset = [problem for problem in unset if problem.at[0] != "email"]
-    problems = [*document.problems, *unset, *broken_rules(content)]
+    problems = [*document.problems, *unset, *broken_rules(_filled(content))]
     try:
         settings = Settings.model_validate(content, context={"folder": folder})
     except ValidationError as error:
         problems += _explain(error.errors())
     if problems:
         raise ConfigError("\n".join(_messages(document, problems)))
-    return Config(settings, folder, without_secrets(typed))
+    return Config(settings, folder, without_secrets(_filled(typed)))
 
 
 def _plain(value: Any) -> Any:
-    """Dicts, lists and text only. A key with no value is as if absent."""
+    """Dicts, lists and text only."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items() if item is not None}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _filled(value: Any) -> Any:
+    return {key: _filled(item) for key, item in value.items() if item is not None} if isinstance(value, dict) else value
 
 
 def _with_variables(value: Any, at: KeyPath, unset: list[Problem]) -> Any:
@@ -103,7 +108,10 @@ def _explain(errors: list[ErrorDetails]) -> Iterator[Problem]:
         at, kind = error["loc"], error["type"]
         if kind == "too_short" and any(other["loc"][:-1] == at or other["loc"][:-2] == at for other in errors):
             continue  # the list is short only because an item failed
-        if kind == "extra_forbidden":
+        if kind == "extra_forbidden" and error["input"] is None:
+            # The key is not repeated: it may be the rest of a password.
+            at, text = at[:-1], "has an unknown key with no value. Put a space after each colon, and a list in [ ]"
+        elif kind == "extra_forbidden":
             keys = _keys_at(at[:-1])
             text = "is not a known key." + (did_you_mean(str(at[-1]), keys) or f" The keys are {', '.join(keys)}")
         elif kind == "literal_error":
@@ -143,4 +151,4 @@ def _messages(document: Document, problems: list[Problem]) -> Iterator[str]:
         line = document.line_of(at)
         where = f"{document.name}, line {line}" if line else document.name
         key = ".".join(step for step in at if isinstance(step, str))
-        yield f"{where}: {key} {problem.text}{'' if problem.text.endswith(('?', '.')) else '.'}"
+        yield f"{where}: {key or 'the config'} {problem.text}{'' if problem.text.endswith(('?', '.')) else '.'}"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from riskreport.months import parse_month
 
@@ -15,9 +15,26 @@ class Block(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, keys: Any) -> Any:
+        """A known key with no value is as if absent. An unknown one stays, to be reported."""
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        return (
+            {key: value for key, value in keys.items() if value is not None or key not in known}
+            if isinstance(keys, dict)
+            else keys
+        )
+
 
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_labels(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise ValueError("has a comma, so it must be a list: [a, b], or ['a, b'] for one value")
+    return as_list(value)
 
 
 def _as_text(value: Any) -> Any:
@@ -39,6 +56,6 @@ Month = Annotated[int, BeforeValidator(_as_month, json_schema_input_type=str)]
 Share = Annotated[float, Field(ge=0, le=1)]
 LocalPath = Annotated[Path, AfterValidator(_beside_config)]
 Labels = Annotated[
-    tuple[Label, ...], BeforeValidator(as_list, json_schema_input_type=list[str | float | bool] | str | float | bool)
+    tuple[Label, ...], BeforeValidator(_as_labels, json_schema_input_type=list[str | float | bool] | str | float | bool)
 ]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list, json_schema_input_type=list[str | float] | str)]

@@ -98,11 +98,16 @@ def _profile(source: Source) -> list[Column]:
         header = [name.strip() for name in reader_of(first).header_of(first, source)]
         keys = Counter(map(name_key, header))
         names = [name for name in header if name and keys[name_key(name)] == 1]
+        no_header = DataError(
+            f"{first.name} has no header. Write the config by hand, naming its columns under columns."
+        )
         if not names or sum(map(_is_number, names)) > len(names) / 2:
-            raise DataError(f"{first.name} has no header. Write the config by hand, naming its columns under columns.")
+            raise no_header
         fields = {f"column_{index}": Field(name, Kind.LABEL, "the header") for index, name in enumerate(names)}
         frame = engine.load([source], Request(fields, datetime.now())).frame
         sample = frame.head(SAMPLE_ROWS).collect("pyarrow").to_dict(as_series=False)
+        if any(one.column in sample[alias] or "@" in one.column for alias, one in fields.items()):
+            raise no_header
         columns = []
         for alias, one in fields.items():
             values = [key for key in map(label_key, sample[alias]) if key not in BLANKS]

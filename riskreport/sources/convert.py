@@ -1,12 +1,13 @@
 """Blocks of stored cells to typed columns."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskreport.config.data import Source
 from riskreport.errors import DataError
 from riskreport.sources.dates import DateColumn
-from riskreport.sources.fields import Block, CellError, Fields, Kind, ReadAgainError, cell_error
+from riskreport.sources.fields import MIXED, Block, CellError, Fields, Kind, ReadAgainError, cell_error
 from riskreport.sources.numbers import NumberColumn, first_true
 
 FEW_VALUES = 20
@@ -53,16 +54,18 @@ class Converter:
         for alias, doubt in self.doubts.items():
             reader = self.dates.get(alias) or self.numbers.get(alias)
             if reader and reader.is_ambiguous:
-                if not isinstance(reader, NumberColumn) or len(settled) != 1:
+                if not isinstance(reader, NumberColumn) or not (len(settled) == 1 or reader.point_is_default):
                     raise doubt
-                reader.settle(next(iter(settled)))
+                reader.settle("," if settled == {","} else ".")
 
     def _column(self, alias: str, cells: pa.Array, point_is_usual: bool) -> pa.Array:
         if pa.types.is_dictionary(cells.type):
-            cells = cells.cast(cells.type.value_type)
+            cells = cells.dictionary.take(cells.indices)
+        if isinstance(cells.type, pa.BaseExtensionType):  # such as a UUID, or a pandas period or interval
+            cells = _extension_text(cells)
         if alias in self.dates:
             is_date = pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)
-            return cells.cast(pa.date32()) if is_date else self.dates[alias].read(as_text(cells))
+            return cells.cast(pa.date32()) if is_date else self.dates[alias].read(_date_text(cells))
         if alias in self.numbers:
             return self._numbers(self.numbers[alias], cells, point_is_usual)
         return _ids(cells) if self.fields[alias].kind is Kind.ID else as_text(cells)
@@ -73,11 +76,20 @@ class Converter:
         if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
             # By way of text, so that a 32-bit 0.08 equals a cutoff of 0.08.
             return cells.cast(pa.string()).cast(pa.float64())
+        if cells.type == MIXED:
+            stored = cells.field("number")
+            return pc.coalesce(
+                stored, column.read(pc.if_else(stored.is_valid(), None, cells.field("text")), point_is_usual)
+            )
         return column.read(as_text(cells), point_is_usual)
 
     def _is_text_feature(self, alias: str, cells: pa.Array) -> bool:
         """A stray word among many numbers is a fault in the data, not a category."""
-        if self.fields[alias].kind is not Kind.FEATURE or alias not in self.numbers or pa.types.is_nested(cells.type):
+        if (
+            self.fields[alias].kind is not Kind.FEATURE
+            or alias not in self.numbers
+            or (pa.types.is_nested(cells.type) and cells.type != MIXED)
+        ):
             return False
         text = as_text(cells)
         words = self.numbers[alias].unreadable(text)
@@ -85,6 +97,10 @@ class Converter:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
+    if cells.type == MIXED:
+        return cells.field("text")
+    if pa.types.is_decimal(cells.type) and cells.type.scale:  # not 0E-10 and 1.0000000000
+        cells = cells.cast(pa.string()).cast(pa.float64())
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
         if pc.all(pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 1e18))).as_py():
@@ -97,6 +113,17 @@ def as_text(cells: pa.Array) -> pa.Array:
         ) from None
 
 
+def _extension_text(cells: pa.Array) -> pa.Array:
+    values = cells.to_pylist() if cells.type == pa.uuid() else cells.to_pandas()
+    return pa.array(list(map(str, values)), pa.string(), mask=np.asarray(cells.is_null()))
+
+
+def _date_text(cells: pa.Array) -> pa.Array:
+    text = as_text(cells)
+    # As a number, the month 2024.10 is stored as 2024.1.
+    return pc.replace_substring_regex(text, r"^(\d{4})\.1$", r"\1.10") if pa.types.is_floating(cells.type) else text
+
+
 def _ids(cells: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(as_text(cells))
     if pa.types.is_floating(cells.type):
@@ -107,4 +134,6 @@ def _ids(cells: pa.Array) -> pa.Array:
             rounded = pc.match_substring_regex(text, r"^\d[.,]\d+E\+\d+$")
     if pc.any(rounded).as_py():
         raise CellError(first_true(rounded), "the id was stored as a number and lost digits. Export the ids as text.")
+    if pc.any(pc.ends_with(text, ".0")).as_py():  # pandas writes whole numbers so once a column has a blank
+        text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
     return text

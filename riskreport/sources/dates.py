@@ -54,7 +54,8 @@ _READINGS: list[Reading] = [
     *(
         partial(_by_pattern, pattern)
         for pattern in (
-            rf"{_Y} ?[-/.년] ?{_M} ?(?:[-/.월] ?(?:{_D} ?[.일]?)?)?",
+            # Not 2024.1, which a spreadsheet makes of 2024.10.
+            rf"(?!\d{{4}}\.\d$){_Y} ?[-/.년] ?{_M} ?(?:[-/.월] ?(?:{_D} ?[.일]?)?)?",
             rf"{_Y}(?P<m>\d\d)(?:(?P<d>\d\d)(?:t?\d{{6}}z?)?)?",
             rf"{_D}{_SEPARATOR}{_M}{_SEPARATOR}{_YY}\.?",
             rf"{_M}{_SEPARATOR}{_D}{_SEPARATOR}{_YY}\.?",

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -21,7 +22,8 @@ from riskreport.config.data import Source
 from riskreport.errors import DataError
 from riskreport.sources.fields import Block, Fields, find_columns
 from riskreport.sources.files import File
-from riskreport.sources.layout import FOOTER_ROWS, empty_rows, find_header, is_total, without_totals
+from riskreport.sources.layout import data_rows, find_header, is_remark
+from riskreport.sources.numbers import first_true
 
 BLOCK_BYTES = 4 * limits.LINE_BYTES
 SAMPLE_BYTES = 2 * limits.LINE_BYTES
@@ -43,23 +45,11 @@ def header_of(file: File, source: Source) -> list[str]:
 def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
     layout = _layout(file, source, fields)
     positions = find_columns(layout.header, fields, file.name)
-    # The first column shows a totals row, the last a runaway quote, and any past the header a shifted row.
-    included = sorted({0, *positions.values(), *range(len(layout.header) - 1, layout.width)})
-
-    def block(columns: list[pa.Array], rows: np.ndarray) -> Block:
-        cells = {alias: columns[included.index(position)] for alias, position in positions.items()}
-        return Block(cells, rows, layout.header, point_is_usual=layout.delimiter == ",")
-
-    held: tuple[list[pa.Array], np.ndarray] | None = None
-    for columns, rows in _batches(file, source, layout, included):
-        if held and len(rows) <= FOOTER_ROWS:
-            columns = [pa.concat_arrays(pair) for pair in zip(held[0], columns, strict=True)]
-            rows = np.r_[held[1], rows]
-        elif held:
-            yield block(*held)
-        held = columns, rows
-    if held:
-        yield block(*without_totals(*held))
+    for columns, rows in _batches(file, source, layout):
+        filled = np.array([column.is_valid().to_numpy(zero_copy_only=False) for column in columns])
+        kept = data_rows(filled, columns.__getitem__, fields, positions)
+        cells = {alias: columns[at] if kept.all() else columns[at].filter(kept) for alias, at in positions.items()}
+        yield Block(cells, rows[kept], layout.header, point_is_usual=layout.delimiter == ",")
 
 
 def _open(file: File) -> Any:
@@ -97,7 +87,7 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
         raise DataError(f"{file.name} {_LONG_LINE}")
 
     def under(delimiter: str) -> tuple[tuple[int, int], _Layout]:
-        rows = [_split(line, delimiter) for line in lines]
+        rows, ends = _records(lines, delimiter)
         fit, index = find_header(rows, fields)
         if source.columns:
             header, index, fit = list(source.columns), -1, (-abs(len(rows[0]) - len(source.columns)), 0)
@@ -106,20 +96,24 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
         while len(header) > 1 and not header[-1].strip():
             header = header[:-1]
         first = next((row for row in rows[index + 1 :] if any(cell.strip() for cell in row)), header)
-        return fit, _Layout(delimiter, header, index + 2, max(len(header), len(first)))
+        return fit, _Layout(delimiter, header, 1 + (ends[index] if index >= 0 else 0), max(len(header), len(first)))
 
     return max(map(under, source.delimiter or ",;\t|"), key=lambda found: found[0])[1]
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    # Cut to the csv module's field limit; this only looks for the header.
-    return next(csv.reader([line[:131_000].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
+def _records(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The rows in some lines, and the line that each ends on."""
+    rows, ends = [], []
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):  # a huge field; the rows before it are enough to find the header
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    return rows or [["?"]], ends or [1]
 
 
-def _batches(
-    file: File, source: Source, layout: _Layout, included: list[int]
-) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
-    """The included columns and the row numbers of the rows that are not empty."""
+def _batches(file: File, source: Source, layout: _Layout) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+    """The columns and their row numbers. Unused columns are read too: a runaway quote in one swallows rows."""
     skipped: list[int] = []  # for each short row that was passed over, how many rows were delivered before it
     ragged: list[DataError] = []
 
@@ -130,8 +124,8 @@ def _batches(
         )
 
     def on_misfit(row: Any) -> str:
-        cells = [cell for cell in _split(row.text, layout.delimiter) if cell.strip(" \t\x1a")]
-        if not cells or (is_total(cells[0]) and row.actual_columns < row.expected_columns):
+        cells = [cell for cell in _records([row.text], layout.delimiter)[0][0] if cell.strip(" \t\x1a")]
+        if not cells or (row.actual_columns < row.expected_columns and is_remark(cells)):
             skipped.append(row.number - layout.first_row - len(skipped))
             return "skip"
         if layout.width > len(layout.header) == row.actual_columns:
@@ -160,7 +154,6 @@ def _batches(
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),
-                    include_columns=[names[position] for position in included],
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
@@ -170,14 +163,13 @@ def _batches(
                 rows = index + layout.first_row
                 if bisect_right(skipped, delivered):
                     rows += np.searchsorted(skipped, index, "right")
-                beyond = batch.columns[included.index(len(layout.header) - 1) + 1 :]
-                if beyond and not (blank := empty_rows(beyond)).all():
-                    raise ragged_row(rows[blank.argmin()], layout.width)
-                _refuse_runaway_quote(batch.columns[-1], rows, file, layout)
-                if (empty := empty_rows(batch.columns)).any():
-                    batch, rows = batch.filter(pa.array(~empty)), rows[~empty]
-                if len(rows):
-                    yield batch.columns, rows
+                for position, column in enumerate(batch.columns):
+                    _refuse_runaway_quote(column, position, rows, file, layout)
+                    if position >= len(layout.header):
+                        shifted = first_true(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+                        if shifted >= 0:
+                            raise ragged_row(rows[shifted], layout.width)
+                yield batch.columns, rows
     except UnicodeError:
         raise _not_text(file, source) from None
     except (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -192,10 +184,17 @@ def _batches(
             raise DataError(f"{file.name} is damaged or cut short. Export it again.") from None
 
 
-def _refuse_runaway_quote(last_column: pa.Array, rows: np.ndarray, file: File, layout: _Layout) -> None:
-    """A quote left open in the last column swallows the rows after it and still leaves the right number of fields."""
-    if pc.any(pc.match_substring(last_column, "\n")).as_py():
-        whole_row = rf"\n(?:[^\n]*?\x{ord(layout.delimiter):02x}){{{min(layout.width - 1, 100)}}}"
-        index = pc.index(pc.match_substring_regex(last_column, whole_row), True).as_py()
-        if index >= 0:
+def _refuse_runaway_quote(column: pa.Array, position: int, rows: np.ndarray, file: File, layout: _Layout) -> None:
+    """Two stray quotes in one column make one value of the rows between them, with the right number of fields."""
+    characters = np.frombuffer(column.buffers()[2] or b"", np.uint8)
+    if layout.width == 1 or not (characters == ord("\n")).any():
+        return
+    for index in np.flatnonzero(np.asarray(pc.match_substring(column, "\n").fill_null(False))).tolist():
+        first_line, _, others = column[index].as_py().partition("\n")
+        rest_of_row, later = first_line.count(layout.delimiter), others.count(layout.delimiter)
+        if (
+            rest_of_row == layout.width - 1 - position
+            and rest_of_row + later
+            and (rest_of_row + later) % (layout.width - 1) == 0
+        ):
             raise DataError(f"{file.name}, row {rows[index]}: a quote is not closed and swallows later rows. Close it.")

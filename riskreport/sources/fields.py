@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from riskreport.errors import DataError
 from riskreport.names import did_you_mean, name_key, quoted
 
+MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
+
 
 class Kind(Enum):
     ID = auto()
@@ -99,13 +101,15 @@ def absent_fields(found: Container[str], fields: Fields, file: str, header: Sequ
 
 
 def to_array(values: Sequence[Any]) -> pa.Array:
-    """Python values as one array; as text if their types are mixed."""
+    """Python values as one array. Mixed types give a struct of each value's `text`, and its `number` if it is one."""
     if len({type(value) for value in values} - {type(None)}) <= 1:
         try:
             return pa.array(values)
         except (pa.ArrowException, OverflowError):
             pass  # such as an integer of more than 64 bits
-    return pa.array([None if value is None or value != value else _as_typed(value) for value in values], pa.string())
+    text = pa.array([None if value is None or value != value else _as_typed(value) for value in values], pa.string())
+    numbers = pa.array([float(value) if type(value) in (int, float) else None for value in values], pa.float64())
+    return pa.StructArray.from_arrays([text, numbers], type=MIXED)
 
 
 def _as_typed(value: Any) -> str:

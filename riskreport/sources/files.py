@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
@@ -39,7 +40,7 @@ class File:
         while True:
             try:
                 return datetime.strptime(name, date_format).date()
-            except ValueError:
+            except (ValueError, re.error):
                 if "." not in name:
                     raise DataError(
                         f"The name of {self.snapshot} does not fit from_file_name {quoted(date_format)}. "
@@ -77,7 +78,7 @@ def _local_files(pattern: str, folder: Path) -> list[File]:
         matches = [pattern]
     else:
         matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        matches = [match for match in matches if not Path(match).name.startswith(("~$", "_SUCCESS"))]
+        matches = [match for match in matches if not _is_leftover(match, pattern)]
     files = []
     for match in (Path(match).as_posix() for match in matches):
         path = folder / match
@@ -85,6 +86,10 @@ def _local_files(pattern: str, folder: Path) -> list[File]:
             file = File(match, path, match)
             files.append(File(match, path, match, partition_of(match)) if file.is_parquet else file)
             continue
+        if (path / "_delta_log").exists():
+            raise DataError(
+                f"{match} is a Delta table, which keeps replaced rows. Export it, or read it with engine: spark."
+            )
         for part in path.rglob("*"):
             inside = part.relative_to(path).as_posix()
             name = f"{match}/{inside}"
@@ -96,6 +101,13 @@ def _local_files(pattern: str, folder: Path) -> list[File]:
         if not os.access(file.path, os.R_OK):
             raise DataError(f"{file.name} cannot be read. Check its permissions.")
     return files
+
+
+def _is_leftover(match: str, pattern: str) -> bool:
+    """A marker, a lock file, or something in a hidden folder that the pattern does not name."""
+    *folders, name = Path(match).parts
+    hidden = [part for part in (*folders, *[name] * ("." not in name)) if not is_data(part)]
+    return name.startswith("~$") or any(part not in Path(pattern).parts for part in hidden)
 
 
 def _nothing_at(path: Path) -> DataError:

@@ -23,7 +23,7 @@ def frame_blocks(frame: Any, name: str, fields: Fields, first_row: int = 1) -> I
         frame = frame.reset_index(named_levels) if named_levels else frame
         header = [str(column) for column in frame.columns]
         columns = {alias: _from_series(frame.iloc[:, at]) for alias, at in find_columns(header, fields, name).items()}
-    elif hasattr(frame, "__arrow_c_stream__"):
+    elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
         frame = pa.table(frame)
         header = frame.column_names
         columns = {alias: frame.column(at) for alias, at in find_columns(header, fields, name).items()}
@@ -35,7 +35,7 @@ def frame_blocks(frame: Any, name: str, fields: Fields, first_row: int = 1) -> I
 
 
 def _from_series(series: "pd.Series[Any]") -> pa.ChunkedArray:
-    if isinstance(series.dtype, pd.PeriodDtype):
+    if isinstance(series.dtype, pd.PeriodDtype):  # quicker than by way of text
         series = series.dt.start_time
     try:
         values = pa.array(series)

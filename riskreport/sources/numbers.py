@@ -28,6 +28,7 @@ class NumberColumn:
     def __init__(self, decimal: str | None, blanks: tuple[str, ...]) -> None:
         self.marks = [decimal] if decimal else [".", ","]
         self.blanks = sorted(BLANKS | {name_key(word) for word in blanks})
+        self.point_is_default = False  # 1.234 is taken at its word, unless other columns have decimal commas
         self.doubt: CellError | None = None  # the first cell that the two marks read differently
 
     @property
@@ -42,9 +43,10 @@ class NumberColumn:
                 return self._read_formatted(text)
             if self.marks == ["."] or not pc.any(pc.match_substring(text, ".")).as_py():
                 return numbers
-            if point_is_usual:
-                self.marks = ["."]
+            if pc.any(pc.match_substring_regex(text[:500], r"^-?0\.|\.(?:\d\d?|\d{4,})$")).as_py():
+                self.settle(".")  # these cannot be thousands
                 return numbers
+            self.point_is_default = point_is_usual
         return self._read_formatted(text)
 
     def settle(self, mark: str) -> None:

@@ -1,20 +1,21 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import datetime
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from riskreport import limits
 from riskreport.config.data import Source
 from riskreport.errors import DataError
 from riskreport.names import did_you_mean, name_key, quoted
+from riskreport.sources.convert import as_text
 from riskreport.sources.fields import Block, Fields, find_columns, to_array
 from riskreport.sources.files import File
-from riskreport.sources.layout import empty_rows, find_header, without_totals
+from riskreport.sources.layout import data_rows, find_header
 
 
 def header_of(file: File, source: Source) -> list[str]:
@@ -29,26 +30,34 @@ def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
             "Export it as CSV or Parquet."
         )
     positions = find_columns(header, fields, file.name)
-    leftmost = next(position for position, name in enumerate(header) if name.strip())
-    included = sorted({leftmost, *positions.values()})
-    if len(rows) <= first or included[-1] >= len(rows[0]):
+    columns = [[_cell(value) for value in column] for column in zip(*rows[first:], strict=True)]
+    if len(columns) <= max(positions.values(), default=0):
         return
-    columns = [to_array([_cell(row[position]) for row in rows[first:]]) for position in included]
-    filled = ~empty_rows(columns)
-    columns, numbers = without_totals(
-        [column.filter(pa.array(filled)) for column in columns], np.flatnonzero(filled) + first + 1
-    )
-    yield Block({alias: columns[included.index(position)] for alias, position in positions.items()}, numbers, header)
+    filled = np.array([[value is not None for value in column] for column in columns])
+    kept = data_rows(filled, lambda at: as_text(to_array(columns[at])), fields, positions)
+    cells = {alias: to_array(list(compress(columns[at], kept))) for alias, at in positions.items()}
+    yield Block(cells, np.flatnonzero(kept) + first + 1, header)
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()[:10]
-    return None if value == "" else float(value) if type(value) is int else value
+    kind = type(value)
+    if kind is datetime:
+        return value.date()
+    # An error such as #REF! is read as its text, and so refused where a number or label is needed.
+    return value.value if kind is CellError else float(value) if kind is int else None if value == "" else value
 
 
 def _text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _all_rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged down several rows has its value in each."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _sheet(file: File, source: Source, fields: Fields) -> tuple[list[str], int, list[list[Any]]]:
@@ -57,7 +66,7 @@ def _sheet(file: File, source: Source, fields: Fields) -> tuple[list[str], int, 
         with CalamineWorkbook.from_path(file.path) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             chosen = [name for name in names if not source.sheet or name_key(name) == name_key(source.sheet)]
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=file.suffix != ".ods") for name in chosen}
     except (CalamineError, OSError):
         raise DataError(f"{file.name} is damaged, locked with a password or not a workbook. Save it again.") from None
     if source.sheet and not sheets:
@@ -79,4 +88,4 @@ def _sheet(file: File, source: Source, fields: Fields) -> tuple[list[str], int, 
             "source; to read them all, list the file once for each."
         )
     index = -1 if source.columns else found[best][1]
-    return list(source.columns) or tops[best][index], index + 1, sheets[best].to_python(skip_empty_area=False)
+    return list(source.columns) or tops[best][index], index + 1, _all_rows(sheets[best])

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from riskreport.config.data import Source
-from riskreport.errors import OutputError
+from riskreport.errors import DataError, OutputError
 from riskreport.names import name_key
 from riskreport.sources.convert import Converter
 from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, absent_fields
@@ -26,6 +26,10 @@ _READERS = {".sas7bdat": "frames"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", "
 
 def reader_of(file: File) -> ModuleType:
     """The module with `read` and `header_of` for this kind of file, imported only when it is needed."""
+    if file.suffix in (".db", ".sqlite", ".sqlite3"):
+        raise DataError(f"{file.name} is a database. Give the source as {{url: 'sqlite:///{file.name}', query: SQL}}.")
+    if file.suffix in (".xz", ".7z", ".rar", ".json", ".pdf", ".dta", ".sav", ".feather"):
+        raise DataError(f"{file.name}: {file.suffix} files are not read. Unpack it, or export it as CSV or Parquet.")
     name = "parquet" if file.is_parquet else _READERS.get(file.suffix, "delimited")
     return importlib.import_module(f"riskreport.sources.{name}")
 
