@@ -132,7 +132,8 @@ def what_if_cases(runs):
         low, high, truth = np.array([(flag["auroc"]["low"], flag["auroc"]["high"], flag["truth"]) for flag in flags]).T
         row(
             case,
-            f"truth {truth.mean():.3f}, range {low.mean():.3f} to {high.mean():.3f}, holds it in {share((low <= truth) & (truth <= high))}",
+            f"truth {truth.mean():.3f}, range {low.mean():.3f} to {high.mean():.3f}, "
+            f"holds it in {share((low <= truth) & (truth <= high))}",
         )
 
 

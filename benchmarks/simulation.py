@@ -36,7 +36,10 @@ def applicants(
     slope=SLOPE,
     shift=0.0,
 ):
-    """`private` is the weight of what underwriters see and the score does not; `flatten` stops risk rising past the cutoff."""
+    """`private` is the weight of what underwriters see and the score does not.
+
+    `flatten` stops risk from rising past the cutoff.
+    """
     risk, hidden = random.normal(shift, 1, size), random.normal(size=size)
     cutoff = ndtri(min(approval, 1 - 1e-12))
     bad = random.random(size) < expit(

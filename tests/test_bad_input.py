@@ -42,6 +42,7 @@ def error_of(content, name="loans.csv", **applications):
         (",2024-01-15,yes,700,0.1,0,Applicant", "row 4, column 'id': is blank"),
         ("1.23457E+15,2024-01-15,yes,700,0.1,0,Applicant", "row 4, column 'id': the id was stored as a number"),
         ('2,2024-01-15,yes,700,0.1,0,"Applicant\n3,2024-01-15,yes,700,0.1,0,x', "row 4: a quote is not closed"),
+        ('2,2024-01-15,"yes,700,0.1,0,Applicant\n3,2024-01-15,"yes,700,0.1,0,x', "row 4: a quote is not closed"),
     ],
 )
 def test_a_bad_row_is_pointed_at(row, said):

@@ -28,7 +28,8 @@ def test_all_errors_come_at_once_with_file_line_key_and_spelling(tmp_path):
     lines = error_of(
         tmp_path,
         BASE
-        + "  segmnets: [a]\nmodels:\n  m: {score: s, higher_is: safe}\n  n: {score: s}\noutcome: {column: b, bad: [1], good: [1.0]}\n",
+        + "  segmnets: [a]\nmodels:\n  m: {score: s, higher_is: safe}\n  n: {score: s}\n"
+        + "outcome: {column: b, bad: [1], good: [1.0]}\n",
     ).splitlines()
     assert all(line.startswith(str(tmp_path / "loans.yaml")) for line in lines)
     assert [line.partition(", ")[2].split()[1:3] for line in lines] == [
@@ -45,6 +46,8 @@ def test_all_errors_come_at_once_with_file_line_key_and_spelling(tmp_path):
     ("extra", "said"),
     [
         ("title: a\ntitle: b", "line 6: title appears twice"),
+        ("models: {m: {score: s, higher_is: safer, missing: 9999, 9998}}", "models.m has an unknown key with no value"),
+        ("models: {m: {score: s, higher_is: safer, missing: '9999, 9998'}}", "must be a list"),
         ("name: ../up", "names a folder"),
         ("cohorts: 0", "number of months, or all"),
         ("baseline: {from: 2024-06, to: 2024-01}", "from later than to"),
@@ -98,7 +101,13 @@ def test_an_analyst_needs_no_mail_password(tmp_path):
 
 @pytest.mark.parametrize(
     "smtp",
-    ["{host: h, password: [s3cret]}", "{host: h, pasword: s3cret}", "{password: 's3cret}", "{password: *s3cret}"],
+    [
+        "{host: h, password: [s3cret]}",
+        "{host: h, pasword: s3cret}",
+        "{password: 's3cret}",
+        "{password: *s3cret}",
+        "{password:s3cret}",
+    ],
 )
 def test_no_error_repeats_a_password(tmp_path, smtp):
     assert "s3cret" not in error_of(tmp_path, BASE + f"email:\n  from: a@b.c\n  to: a@b.c\n  smtp: {smtp}\n").replace(

@@ -95,7 +95,8 @@ def test_a_dead_database_is_retried_and_named_without_its_password(postgres, cap
 
 
 def test_a_connection_lost_half_way_is_read_again_from_the_start(postgres):
-    once = "select *, case when id = 'A002000' and now() < '{}' then pg_terminate_backend(pg_backend_pid()) end as cut from loans"
+    cut = "case when id = 'A002000' and now() < '{}' then pg_terminate_backend(pg_backend_pid()) end"
+    once = f"select *, {cut} as cut from loans"
     query = once.format((pd.Timestamp.now("UTC") + pd.Timedelta(seconds=3)).isoformat())
     remote.PAUSES = (3.1,)
     assert figures(full_config({"url": postgres, "query": query}))["reconciliation"]["rows_read"] == len(DATA)

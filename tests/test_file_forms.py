@@ -2,10 +2,13 @@
 
 import shutil
 import subprocess
+import uuid
 import zipfile
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
@@ -59,6 +62,7 @@ def european(number):
         pytest.param(csv().replace(",", " , "), id="padded"),
         pytest.param(csv(na_rep="NA"), id="NA"),
         pytest.param(csv(DATA.assign(note='two\nlines, "quoted"')), id="line breaks in a value"),
+        pytest.param(csv(DATA.assign(**{"two\nlines": 1})), id="a line break in the header"),
         pytest.param(csv(sep=";", decimal=","), id="decimal commas"),
         pytest.param(csv(DATA.assign(amount=DATA.amount.map("${:,.2f}".format))), id="dollars"),
         pytest.param(csv(DATA.assign(amount=DATA.amount.map("{:,}원".format))), id="won"),
@@ -214,3 +218,74 @@ def test_sas7bdat():
     DATA.assign(spare=0, extra=0).to_stata("loans.dta", write_index=False, version=118)
     subprocess.run(["readstat", "loans.dta", "loans.sas7bdat"], check=True, capture_output=True)
     assert read("loans.sas7bdat") == clean()
+
+
+def test_stray_quotes_in_an_unused_column_lose_no_row():
+    notes = pd.Series("x", DATA.index).mask(DATA.index.isin([5, 25]), "QUOTE")
+    with pytest.raises(DataError, match="row 7: a quote is not closed"):
+        read_text(csv(DATA.assign(note=notes, last=1)).replace("QUOTE", '"x'))
+
+
+def test_subtotals_and_notes_are_no_loans_even_with_no_date_or_decision():
+    Path("a.csv").write_text(
+        "channel,score,bad,amount\nTotal,,,60\nweb,1,0,10\nweb,2,1,10\nweb,2,0,10\nweb,2,0,10\nweb Total,,,40\n"
+        + "Total Finance,3,0,2\n" * 10
+        + "Source: the loan system,,,\n"
+    )
+    assert states(figures(config("a.csv", date=None, decision=None, amount="amount"))) == {"good": 13, "bad": 1}
+
+
+def test_a_last_row_that_happens_to_equal_a_sum_is_data():
+    Path("a.csv").write_text("bad,n,decision\n0,10,yes\n1,5,yes\n0,5,yes\n,20,no\n")
+    assert figures(config("a.csv", date=None, model=None, count="n"))["approval"]["rate"] == 0.5
+
+
+def test_real_numbers_among_text_keep_their_value_and_another_column_settles_thousands():
+    def booked(**columns):
+        data = pd.DataFrame({"date": "2024-01-15", "decision": "yes", "bad": 0, "score": 1} | columns)
+        return figures(config(data, amount="amount"))["approval"]["booked_amount"]
+
+    assert booked(amount=[1.125, "2,5"]) == 3.625
+    assert (booked(amount=["12.500"], score="0,16"), booked(amount=["12.500"])) == (12_500, 12.5)
+
+
+def test_october_as_a_number_is_not_january():
+    data = rows("decision,score,bad\nyes,1,0\nyes,1,0")
+    assert figures(config(data.assign(date=[2024.09, 2024.10])))["period"] == "2024-10"
+    with pytest.raises(DataError, match=r"'2024\.1' is not a date"):
+        figures(config(data.assign(date=["2024.09", "2024.1"])))
+
+
+def test_uuids_decimals_periods_and_intervals():
+    frame = DATA.assign(
+        id=[uuid.UUID(int=number) for number in range(400)],
+        date=DAYS.dt.to_period("M"),
+        bad=DATA.bad.map(lambda bad: Decimal(f"{bad:.10f}"), na_action="ignore"),
+    )
+    frame.to_parquet("loans.parquet")
+    assert read(frame) == read("loans.parquet") == clean()
+    assert (
+        figures(full_config(DATA.assign(channel=pd.cut(DATA.dti, [0, 0.5, 1]))))["segments"][0]["values"][1]["value"]
+        == "(0.5, 1.0]"
+    )
+
+
+def test_excel_errors_are_refused_and_merged_cells_are_filled():
+    book = openpyxl.Workbook()
+    for row in (["date", "decision", "score", "bad", "channel"], *[[DAYS[0], "yes", 1, 0, "web"]] * 3):
+        book.active.append(row)
+    book.active.merge_cells("E2:E4")
+    book.save("a.xlsx")
+    settings = config({"path": "a.xlsx", "date_format": "%d/%m/%Y"}, segments=["channel"])
+    assert [row["value"] for row in figures(settings)["segments"][0]["values"]] == ["web"]
+    book.active["D3"] = "#VALUE!"
+    book.save("a.xlsx")
+    with pytest.raises(DataError, match=r"row 3, column 'bad'.*#VALUE!"):
+        figures(settings)
+
+
+def test_a_glob_skips_sparks_leftovers():
+    Path("out/_temporary").mkdir(parents=True)
+    DATA.to_parquet("out/part.parquet")
+    DATA.assign(id=DATA.id + "x").to_parquet("out/_temporary/part.parquet")
+    assert read("out/**/*.parquet") == read("out/*") == clean()

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.simulation import healthy_lender
 from riskreport import metrics
+from riskreport.errors import DataError
 
 
 def drift(baseline, period):
@@ -165,3 +166,27 @@ def test_a_teams_limits_need_no_baseline():
 
 def test_healthy_lenders_are_rarely_red():
     assert sum(figures(healthy_lender(np.random.default_rng(seed), 5000))["status"] == "red" for seed in range(20)) <= 1
+
+
+def test_a_classifier_of_the_outcome_is_judged_on_booked_loans_and_needs_its_labels():
+    data = portfolio().assign(guess=lambda data: (data.score < 620) * 1)
+    top = {"classifiers": {"c": {"actual": "bad", "predicted": {"m": "guess"}}}}
+    loans = data.dropna()
+    assert figures(config(data.fillna(0), top=top))["classifiers"]["c"]["models"]["m"]["accuracy"] == approx(
+        (loans.bad == loans.guess).mean()
+    )
+    with pytest.raises(DataError, match="shares no label"):
+        figures(config(data.assign(guess="risky"), top=top))
+
+
+def test_one_stray_score_is_no_baseline():
+    data = portfolio(24_000, 24)
+    data["score"] = data.score.where((data.date > "2025") | (data.index == 0))
+    assert figures(config(data))["models"]["m"]["psi"]["status"] == "green"
+
+
+def test_unknown_outcomes_in_the_baseline_cannot_hide_a_rise():
+    data = portfolio(24_000, 24)
+    data.loc[(data.date < "2025") & (data.bad == 0) & (data.dti < 0.5), "bad"] = np.nan
+    results = figures(config(data))
+    assert (status(results, "unknown_baseline"), status(results, "delinquency_rate")) == ("amber", "unassessed")

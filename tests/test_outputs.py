@@ -161,7 +161,7 @@ def test_a_catalogue_has_every_message_and_uses_no_unknown_value(language):
         full_config(portfolio(), model=MODEL | {"from": "2025-01"}),
         {
             "applications": {"source": portfolio()},
-            "classifiers": {"c": {"actual": "decision", "predicted": {"m": "channel"}}},
+            "classifiers": {"c": {"actual": "decision", "predicted": {"m": "decision"}}},
         },
     ],
 )
@@ -235,7 +235,8 @@ def test_a_teams_own_look_sections_and_blocks():
 def test_rendering_reads_no_local_file():
     Path("secret.txt").write_text("do not attach")
     Path("style.css").write_text("p::after { content: 'leaked' }")
-    links = f'<link rel=attachment href="{Path("secret.txt").absolute().as_uri()}"><link rel=stylesheet href="{Path("style.css").absolute().as_uri()}">'
+    secret, style = (Path(name).absolute().as_uri() for name in ("secret.txt", "style.css"))
+    links = f'<link rel=attachment href="{secret}"><link rel=stylesheet href="{style}">'
     Path("page.pdf").write_bytes(render_pdf(f"{links}<p>text</p>"))
     assert pdf_pages("page.pdf") == ["text"] and not pypdf.PdfReader("page.pdf").attachments
 

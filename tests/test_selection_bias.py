@@ -156,3 +156,30 @@ def test_real_outcomes_hidden_above_a_cutoff(random):
         for _ in range(10)
     ]
     assert np.sqrt(np.mean(np.square(errors))) < 0.012
+
+
+def test_nearly_complete_outcomes_show_the_real_gap_and_the_real_cost_of_loosening(random):
+    frame = applicants(random, 50_000, 0.9)
+    known = frame.assign(bad=(frame.truth * 1).mask((frame.approved == 1) & (frame.index % 30 == 0)))
+    model = figures(config_for(known, cutoff=1.2816) | {"outcome": OUTCOME | {"known_for_all": True}})["models"]["m"]
+    assert (model["selection_bias"]["evidence"], model["selection_bias"]["status"]) == ("what_if", "red")
+    loosest = model["cutoffs"][-1]
+    assert loosest["extra_bad"]["low"] == approx(
+        frame[frame.risk.between(1.2816, loosest["cutoff"])].truth.sum(), rel=0.05
+    )
+
+
+def test_overrides_do_not_make_the_zone_beyond_them_observed(random):
+    table = figures(config_for(applicants(random, 50_000, 0.6, overrides=0.03)))["models"]["m"]["cutoffs"]
+    assert next(row["cutoff"] for row in table if row["today"]) == approx(0.25, abs=0.01)
+    assert [row["unobserved"] for row in table] == [False] * 5 + [True] * 4
+
+
+def test_a_test_near_the_cutoff_alone_gives_no_verdict_on_all_applicants(random):
+    frame = applicants(random, 50_000, 0.6, sample=0.2)
+    frame.loc[frame.risk > 0.5, ["approved", "bad", "chance"]] = [0, np.nan, 0]
+    results = figures(config_for(frame, cutoff=0.2533))
+    assert (finding(results, "auroc:m")["status"], results["models"]["m"]["confusion"]["recall"]) == (
+        "unassessed",
+        None,
+    )

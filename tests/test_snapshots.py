@@ -76,3 +76,12 @@ def test_a_file_of_loans_may_not_lack_a_column():
     save(a=data.iloc[:1500], b=data.iloc[1500:].rename(columns={"bad": "bads"}))
     with pytest.raises(DataError, match=r"b\.csv has no column 'bad'.*Did you mean 'bads'"):
         figures(config("?.csv"))
+
+
+def test_ids_that_an_export_respelt_are_not_counted_twice():
+    data = portfolio(300).assign(id=range(1, 301))
+    save(a=data, b=data.astype({"id": float}))
+    assert states(figures(config("?.csv", id="id")))["replaced"] == 300
+    save(a=data.assign(id=data.id.map("{:05d}".format)), b=data)
+    with pytest.raises(DataError, match="leading zeros"):
+        figures(config("?.csv", id="id"))

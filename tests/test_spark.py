@@ -42,11 +42,12 @@ def test_snapshots_duplicates_weights_rivals_and_classes(spark):
     data = typed(portfolio()).assign(
         w=lambda data: 0.5 + data.dti, grade=lambda data: np.where(data.score > 640, "A", "b ")
     )
+    data["guess"] = np.where(data.dti > 0.5, "a", "B")
     data.iloc[:2000].assign(bad=np.nan).to_parquet("snap_9.parquet")
     pd.concat([data, data.iloc[:7]]).to_parquet("snap_10.parquet")
     top = {
         "models": {"m": MODEL | {"pd": "pd"}, "grades": {"score": "grade", "order": ["A", "B"]}},
-        "classifiers": {"c": {"actual": "grade", "predicted": {"m": "channel"}}},
+        "classifiers": {"c": {"actual": "grade", "predicted": {"m": "guess"}}},
     }
     settings = full_config("snap_*.parquet", weight="w", features=["dti", "grade"], top=top)
     results = figures(settings | SPARK)

@@ -138,3 +138,25 @@ def test_a_later_file_replaces_one_month_of_a_loan():
     assert states(run(applications, [first, correction])) == {"good": 1}
     with pytest.raises(DataError, match="in the same month"):
         run(applications, pd.concat([first, correction]))
+
+
+def test_a_later_tape_month_does_not_mature_a_period_that_the_tape_lacks():
+    results = run(rows("id,date\na,2024-01-10"), tape_of({"a": [0, 0, 0, 0, "-", 0]}), "2024-05")
+    assert states(results) == {"immature": 1}
+
+
+def test_the_book_carries_the_applications_weights():
+    applications, tape = rows("id,date,w\na,2024-01-10,1\nb,2024-01-10,19"), tape_of({"a": [60, 90], "b": [0, 0]})
+    results = figures(
+        config(applications, id="id", weight="w", decision=None, model=None, outcome=TAPE | {"source": tape})
+    )
+    assert (results["book"]["past_due"][2]["rate"], results["roll_rates"][0]["loans"]) == (0.05, 19)
+
+
+def test_a_misspelt_write_off_label_is_refused():
+    with pytest.raises(DataError, match="Spell it as the data does"):
+        run(
+            rows("id,date\na,2024-01-10"),
+            tape_of({"a": [0]}).assign(state="WRITTEN-OFF"),
+            also_bad={"column": "state", "values": ["WRITTEN_OFF"]},
+        )

@@ -41,7 +41,7 @@ def _rank(classes: Classes) -> Ranking:
     size, mass = len(classes.labels), classes.mass.total
     predicting = {name: codes for name, codes in classes.predicted.items() if (codes >= 0).any()}
     complete = np.all([codes >= 0 for codes in (classes.actual, *predicting.values())], axis=0)
-    actual, weight = classes.actual[complete], mass[complete]
+    actual, weight = classes.actual[complete].astype(np.int64), mass[complete]
     rows, left_out = float(weight.sum()), float(mass[~complete].sum())
     if not rows or not predicting:
         return Ranking(None, None, None, [], None, 0, float(mass.sum()), dict.fromkeys(classes.predicted))

@@ -16,7 +16,6 @@ STRICTER_KEEPS = 0.9  # of the booked loans
 class CutoffConfusion(Confusion):
     basis: str = "no_cutoff"  # or complete, measured, not_identifiable, approved
     cutoffs: tuple[float | str, ...] = ()  # those in force in the judged months
-    beyond: float | None = None  # applicants beyond the cutoff
 
 
 def analyse(study: Study) -> Results:
@@ -27,7 +26,7 @@ def analyse(study: Study) -> Results:
 
 def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
     evidence = study.evidence[scores.name]
-    months = evidence.test.months if evidence.test and evidence.test.measured else scores.span.judged
+    months = evidence.test.months if evidence.test and evidence.test.speaks_for_all else scores.span.judged
     risks = dict.fromkeys(scores.model.cutoff_risk(month) for month in months)
     cutoffs = tuple(scores.model.score_of(risk) for risk in risks if risk is not None)
     if not cutoffs or not study.settings.outcome:
@@ -40,14 +39,14 @@ def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
             "complete",
             Confusion.of(*map(cells.total, (beyond & bad, beyond & good, inside & good, inside & bad))),
         )
-    elif evidence.test and evidence.test.measured:
+    elif evidence.test and evidence.test.speaks_for_all:
         basis, counts = "measured", Confusion.of(*evidence.test.beyond, *evidence.test.inside[::-1])
     else:  # overrides are not a fair sample of those beyond the cutoff, so they do not fill that half
         basis, counts = (
             "not_identifiable",
             Confusion(tn=cells.total(inside & cells.good), fn=cells.total(inside & cells.bad)),
         )
-    return CutoffConfusion(**asdict(counts), basis=basis, cutoffs=cutoffs, beyond=cells.total(beyond))
+    return CutoffConfusion(**asdict(counts), basis=basis, cutoffs=cutoffs)
 
 
 def _at_a_stricter_cutoff(scores: Scores) -> CutoffConfusion | None:
@@ -59,4 +58,4 @@ def _at_a_stricter_cutoff(scores: Scores) -> CutoffConfusion | None:
     inside, beyond = tally[: last + 1], tally[last + 1 :]
     counts = Confusion.of(float(beyond.bad), float(beyond.good), float(inside.good), float(inside.bad))
     cutoff = scores.model.score_of(tally.risk[last])
-    return CutoffConfusion(**asdict(counts), basis="approved", cutoffs=(cutoff,), beyond=float(beyond.observed))
+    return CutoffConfusion(**asdict(counts), basis="approved", cutoffs=(cutoff,))

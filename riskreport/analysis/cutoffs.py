@@ -10,11 +10,12 @@ from riskreport.analysis.selection_bias import FACTORS
 from riskreport.analysis.study import Study
 from riskreport.metrics.rates import Estimate, ratio
 from riskreport.metrics.selection import chance_range
-from riskreport.metrics.tally import Floats, Mask, quantile_positions
+from riskreport.metrics.tally import FINE_BINS, Floats, Mask, quantile_positions
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.scores import Scores
 from riskreport.portfolio.states import Happened
 
+NEAR = 0.02  # of the applicants; practice this close to the configured cutoff confirms it
 STEPS = np.array([-0.20, -0.15, -0.10, -0.05, 0.05, 0.10, 0.15, 0.20])  # in the share of applicants inside the cutoff
 
 
@@ -39,13 +40,15 @@ def analyse(study: Study) -> Results:
 
 def _table(study: Study, scores: Scores) -> list[CutoffRow]:
     cells, model, evidence = scores.judged, scores.model, study.evidence[scores.name]
-    riskiest_loan = float(scores.loans.risk[-1])
+    # Up to `seen_to`, every judged month approved as a matter of course.
     in_force = [risk for month in scores.span.judged if (risk := model.cutoff_risk(month)) is not None]
+    in_practice = _where_approvals_end(cells)
+    seen_to = min(in_force, default=in_practice)
+    if cells.up_to(np.array([in_practice, max(seen_to, in_practice)]), cells.mass.total)[1] > NEAR * cells.total():
+        seen_to = in_practice
     today = model.cutoff_risk(study.period)
     if today is None:
-        today = riskiest_loan
-    # Up to here every judged month approved as a matter of course.
-    seen_to = min([riskiest_loan, *in_force])
+        today = in_practice
     candidates = _candidates(scores, today, can_loosen=bool(cells.declined.any()))
     edges = np.unique(np.r_[candidates, seen_to])
 
@@ -83,6 +86,15 @@ def _table(study: Study, scores: Scores) -> list[CutoffRow]:
     return rows
 
 
+def _where_approvals_end(cells: Cells) -> float:
+    """The riskiest score before the approval rate falls to under half that of the safer applicants."""
+    risk, mass = cells["risk"], cells.mass.total
+    edges = np.unique(risk[::-1][:: max(1, len(risk) // FINE_BINS)]) if len(risk) > 100 * FINE_BINS else np.unique(risk)
+    approved, everyone = np.cumsum(cells.up_to(edges, mass * ~cells.declined)), np.cumsum(cells.up_to(edges, mass))
+    usual = max(approved[at] / everyone[at] for at in (-1, np.searchsorted(everyone, everyone[-1] / 10)))
+    return float(edges[np.argmax(approved - usual / 2 * everyone)])
+
+
 def _estimate(ends: list[float], is_range: bool) -> Estimate:
     return Estimate(None, float(min(ends)), float(max(ends))) if is_range else Estimate(float(ends[0]))
 
@@ -99,14 +111,18 @@ def _candidates(scores: Scores, today: float, can_loosen: bool) -> Floats:
 
 
 def _chances(evidence: Evidence, cells: Cells, edges: Floats) -> list[Floats]:
-    """The lowest and highest chance of going bad for the declined applicants of each slice."""
-    fine = evidence.fine
+    """The lowest and highest chance of going bad for the declined applicants of each slice, some perhaps known."""
+    bad, good, unknown = (
+        cells.up_to(edges, cells.mass.total * (cells.declined & cells.went(kind)))
+        for kind in (Happened.BAD, Happened.GOOD, Happened.UNKNOWN)
+    )
     if evidence.level == "complete":
-        bad, good = (
-            cells.up_to(edges, cells.mass.total * (cells.declined & cells.went(kind)))
-            for kind in (Happened.BAD, Happened.GOOD)
-        )
         return [bad / np.maximum(bad + good, 1e-300)] * 2
+    return [(bad + unknown * chance) / np.maximum(bad + good + unknown, 1e-300) for chance in _what_if(evidence, edges)]
+
+
+def _what_if(evidence: Evidence, edges: Floats) -> list[Floats]:
+    fine = evidence.fine
     if not fine or not evidence.trends:
         return [np.zeros(len(edges)), np.ones(len(edges))]
     measured = evidence.test.measured if evidence.test else None
@@ -114,7 +130,7 @@ def _chances(evidence: Evidence, cells: Cells, edges: Floats) -> list[Floats]:
     ranges = np.array([end for log_odds in centres for end in chance_range(log_odds, FACTORS[-1])])
 
     def per_slice(values: Floats) -> Floats:
-        return np.diff(np.r_[0, np.interp(edges, fine.risk, np.cumsum(values), left=0)])
+        return np.diff(np.r_[0, np.interp(edges, fine.risk, np.cumsum(values), left=0)]).astype(np.float64)
 
     unobserved = fine.unobserved.total
     weight = np.maximum(per_slice(unobserved), 1e-300)

@@ -69,10 +69,13 @@ def analyse(study: Study) -> Results:
     )
 
     if limit := limit_finding("delinquency_limit", rate.value, study.thresholds.max_delinquency_rate):
-        yield study.on_outcomes(limit)
+        is_thin = cells.mass[cells.good | cells.bad].size < study.thresholds.min_segment
+        yield unassessed(limit.check, "too_few") if is_thin and not limit.status.is_alert else study.on_outcomes(limit)
     if study.settings.outcome and study.outcome_doubt:
         figures = {
-            "share": study.unknown_share,
+            "share": study.unknown_share(
+                span.mature_baseline if study.outcome_doubt == "unknown_baseline" else span.judged
+            ),
             "unknown": unknown,
             "loans": good,
             "low": possible.low,

@@ -15,6 +15,7 @@ from riskreport.portfolio.states import Happened
 
 COMPLETE_SHARE = 0.99
 MOST_UNSCORED = 0.05
+MOST_WITHOUT_CHANCE = 0.10
 MIN_SAMPLE, MIN_SAMPLE_CLASS = 50, 5
 
 
@@ -31,6 +32,11 @@ class RandomTest:
     beyond: tuple[float, float] = (0, 0)  # estimated bad and good applicants beyond the cutoff
     inside: tuple[float, float] = (0, 0)
 
+    @property
+    def speaks_for_all(self) -> bool:
+        """A test near the cutoff alone says little of the declines that had no chance."""
+        return self.measured is not None and self.declines_without_chance <= MOST_WITHOUT_CHANCE
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -39,6 +45,7 @@ class Evidence:
     reason: str | None = None  # why there is no estimate or range
     tally: Tally | None = None  # with every outcome that may be used
     fine: Tally | None = None  # the same in fine bins, to which the trends refer
+    booked: Tally | None = None  # in those bins, with booked loans alone observed
     trends: list[Trend] = field(default_factory=list)
     test: RandomTest | None = None
 
@@ -46,24 +53,26 @@ class Evidence:
 def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     known_for_all = bool(settings.outcome and settings.outcome.known_for_all)
     if not settings.outcome or not scores.span.judged:
-        level = "what_if" if scores.cells.declined.any() else "unknown"
-        return Evidence(level, None, "none_mature" if settings.outcome else "no_outcome")
+        problem = _why_unknown(scores.cells, scores.unscored)
+        return Evidence(
+            "unknown" if problem else "what_if", None, problem or ("none_mature" if settings.outcome else "no_outcome")
+        )
     cells, unscored = scores.judged, scores.unscored.during(scores.span.judged)
     unobserved = sum(part.total(part.went(Happened.UNKNOWN)) for part in (cells, unscored))
     share = ratio(unobserved, cells.total() + unscored.total())
     tally = scores.tally_of(scores.span.judged, all_outcomes=True)
     if known_for_all and share is not None and share <= 1 - COMPLETE_SHARE + 1e-12 and len(cells):
-        return Evidence("complete", share, None, tally, tally.merged(fine_starts(tally)))
-    declines, unscored_declines = cells.total(cells.declined), unscored.total(unscored.declined)
-    if not declines + unscored_declines:
-        return Evidence("unknown", None, "no_declines")
-    if not declines:
-        return Evidence("unknown", share, "unscored_declines")
+        return Evidence("complete", share, None, tally)
+    problem = _why_unknown(cells, unscored)
+    if not cells.declined.any():
+        return Evidence("unknown", None if problem == "no_declines" else share, problem)
 
-    fine = tally.merged(fine_starts(tally, [scores.model.risk_of(cutoff) for cutoff in scores.model.cutoff.values()]))
+    starts = fine_starts(tally, [scores.model.risk_of(cutoff) for cutoff in scores.model.cutoff.values()])
+    fine = tally.merged(starts)
+    booked = fine if tally is scores.tally else scores.tally.merged(starts)
     trends: list[Trend] = []
     reason: str | None
-    if min(fine.bad.size, fine.good.size) < settings.thresholds.min_outcomes:
+    if min(booked.bad.size, booked.good.size) < settings.thresholds.min_outcomes:
         reason = "too_few"
     elif np.count_nonzero(fine.observed.total) < 3:
         reason = "too_few_scores"
@@ -71,11 +80,18 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
         trends = fit_trends(fine, _scale(cells, tally, fine, has_grades=bool(scores.model.order)))
         reason = None if trends else "wrong_slope"
     test = _random_test(scores, unscored, fine, trends) if "chance" in cells.columns else None
-    if test and test.measured:
-        return Evidence("measured", share, None, tally, fine, trends, test)
-    if unscored_declines > MOST_UNSCORED * (declines + unscored_declines):
-        return Evidence("unknown", share, "unscored_declines", tally, fine, test=test)
-    return Evidence("what_if", share, reason, tally, fine, trends, test)
+    if problem and not (test and test.measured):
+        return Evidence("unknown", share, problem, tally, fine, test=test)
+    return Evidence(
+        "measured" if test and test.measured else "what_if", share, reason, tally, fine, booked, trends, test
+    )
+
+
+def _why_unknown(scored: Cells, unscored: Cells) -> str | None:
+    with_score, without = scored.total(scored.declined), unscored.total(unscored.declined)
+    if not with_score + without:
+        return "no_declines"
+    return "unscored_declines" if without > MOST_UNSCORED * (with_score + without) else None
 
 
 def _scale(cells: Cells, tally: Tally, fine: Tally, has_grades: bool) -> np.ndarray:

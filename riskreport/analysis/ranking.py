@@ -118,7 +118,7 @@ def _repayment_gains(scores: Scores) -> list[RepaymentRow]:
 def _findings(study: Study, scores: Scores, auroc: Auroc) -> Results:
     values = {"value": auroc.value, "low": auroc.low, "high": auroc.high}
     if not auroc.reason and auroc.high is not None and auroc.high < 0.5:
-        yield Finding("direction", Status.RED, values=values, subject=scores.name)
+        yield Finding("direction", study.of_model(scores, Status.RED), values=values, subject=scores.name)
     risk = scores.cells["risk"]
     if len(risk) and (low := risk.min()) < (high := risk.max()) and ((risk == low) | (risk == high)).all():
         yield Finding("two_values", Status.AMBER, subject=scores.name)
@@ -133,7 +133,7 @@ def _findings(study: Study, scores: Scores, auroc: Auroc) -> Results:
         and not auroc_of(evidence.tally, study.thresholds.min_outcomes).reason
     ):
         everyone = ranking.auroc(evidence.tally)
-    elif evidence.test and evidence.test.measured:
+    elif evidence.test and evidence.test.measured and evidence.test.speaks_for_all:
         everyone = evidence.test.measured.auroc
     if everyone.value is None or everyone.high is None:
         yield unassessed("auroc", auroc.reason or "approved_only", scores.name)

@@ -16,7 +16,6 @@ from riskreport.portfolio.scores import Scores
 from riskreport.portfolio.states import Happened
 
 FACTORS = (1, 2, 3)
-MOST_WITHOUT_CHANCE = 0.10
 BARS = 30
 
 
@@ -119,8 +118,10 @@ def _assess(study: Study, scores: Scores) -> SelectionBias:
         declined = cells.up_to(fine.risk, cells.mass.total * cells.declined)
         widths = study.thresholds.auroc_widths
         flag = replace(flag, sample_plan=[selection.plan_sample(fine, declined, evidence.trends[0], w) for w in widths])
-        if not (test and test.measured) or test.declines_without_chance > MOST_WITHOUT_CHANCE:
-            flag = replace(flag, what_if=[selection.what_if(fine, evidence.trends, factor) for factor in FACTORS])
+        if evidence.booked and not (test and test.speaks_for_all):
+            flag = replace(
+                flag, what_if=[selection.what_if(fine, evidence.booked, evidence.trends, factor) for factor in FACTORS]
+            )
     return _with_verdict(study, flag, evidence)
 
 

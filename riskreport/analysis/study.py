@@ -87,15 +87,17 @@ class Study:
     def evidence(self) -> dict[str, Evidence]:
         return {name: weigh_evidence(scores, self.settings) for name, scores in self.portfolio.scores.items()}
 
-    @cached_property
-    def unknown_share(self) -> float:
-        return ratio(self.judged.total(self.judged.are(State.UNKNOWN)), self.judged.total(self.judged.booked)) or 0
+    def unknown_share(self, months: Sequence[int]) -> float:
+        cells = self.portfolio.totals.during(months)
+        return ratio(cells.total(cells.are(State.UNKNOWN)), cells.total(cells.booked)) or 0
 
     @cached_property
     def outcome_doubt(self) -> str | None:
         """Why no outcome check may be green."""
-        if self.unknown_share > self.thresholds.unknown_share:
-            return "unknown_outcomes"
+        span = self.portfolio.span
+        for doubt, months in (("unknown_outcomes", span.judged), ("unknown_baseline", span.mature_baseline)):
+            if self.unknown_share(months) > self.thresholds.unknown_share:
+                return doubt
         if not self.judged.bad.any() and self.judged.mass[self.judged.good].size >= LARGE_BOOK:
             return "no_bad_loans"
         return None

@@ -81,17 +81,18 @@ class WhatIf:
     gap: Estimate  # all-applicant minus observed AUROC
 
 
-def what_if(tally: Tally, trends: list[Trend], factor: float) -> WhatIf:
-    ends = np.array([end for trend in trends for end in _widened_ends(tally, trend, factor)])
+def what_if(tally: Tally, booked: Tally, trends: list[Trend], factor: float) -> WhatIf:
+    """`booked` is the tally with booked loans alone observed: the same, unless some declines have outcomes."""
+    ends = np.array([end for trend in trends for end in _widened_ends(tally, booked, trend, factor)])
     low, high = ends.min(axis=0), ends.max(axis=0)
     auroc, bad_rate = (Estimate(None, max(0.0, float(low[i])), min(1.0, float(high[i]))) for i in (0, 1))
     return WhatIf(factor, auroc, bad_rate, Estimate(None, float(low[2]), float(high[2])))
 
 
-def _widened_ends(tally: Tally, trend: Trend, factor: float) -> list[tuple[float, float, float]]:
+def _widened_ends(tally: Tally, booked: Tally, trend: Trend, factor: float) -> list[tuple[float, float, float]]:
     """(AUROC, bad rate, gap) at the low end and at the high end."""
     bad, unobserved, everyone = tally.bad.total, tally.unobserved.total, tally.everyone.total
-    seen = Area.under(bad, tally.good.total)
+    seen = Area.under(booked.bad.total, booked.good.total)
     chances = chance_range(trend.log_odds, factor)
     low, high = (bad + unobserved * chance for chance in chances)
     ends = []
@@ -104,7 +105,7 @@ def _widened_ends(tally: Tally, trend: Trend, factor: float) -> list[tuple[float
             (
                 area.value + side * _standard_error(tally, trend, area, labels),
                 rate.value + side * _standard_error(tally, trend, rate, uniform),
-                area.value - seen.value + side * _standard_error(tally, trend, area, labels, minus=seen),
+                area.value - seen.value + side * _standard_error(tally, trend, area, labels, minus=(seen, booked)),
             )
         )
     return ends
@@ -117,15 +118,19 @@ def mean_as_area(bad: Floats, everyone: Floats) -> Area:
     return Area(rate, np.full(len(bad), (1 - rate) / total), np.full(len(bad), -rate / total))
 
 
-def _standard_error(tally: Tally, trend: Trend, figure: Area, labels: Floats, minus: Area | None = None) -> float:
+def _standard_error(
+    tally: Tally, trend: Trend, figure: Area, labels: Floats, minus: tuple[Area, Tally] | None = None
+) -> float:
     sensitivity = tally.unobserved.total * (figure.of_bad - figure.of_good) * labels * (1 - labels)
     leverage = trend.leverage(tally.observed.total, sensitivity)
-    of_bad = figure.of_bad + leverage * (1 - trend.chance) - (minus.of_bad if minus else 0)
-    of_good = figure.of_good - leverage * trend.chance - (minus.of_good if minus else 0)
-    of_unobserved = figure.of_label(labels)
-    return math.sqrt(
-        tally.bad.squares @ of_bad**2 + tally.good.squares @ of_good**2 + tally.unobserved.squares @ of_unobserved**2
-    )
+    of_bad, of_good = figure.of_bad + leverage * (1 - trend.chance), figure.of_good - leverage * trend.chance
+    variance = tally.bad.squares @ of_bad**2 + tally.good.squares @ of_good**2
+    variance += tally.unobserved.squares @ figure.of_label(labels) ** 2
+    if minus:  # a booked loan moves both figures
+        seen, booked = minus
+        variance += booked.bad.squares @ ((of_bad - seen.of_bad) ** 2 - of_bad**2)
+        variance += booked.good.squares @ ((of_good - seen.of_good) ** 2 - of_good**2)
+    return math.sqrt(max(float(variance), 0))
 
 
 @dataclass(frozen=True)

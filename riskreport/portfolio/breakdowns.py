@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from riskreport import limits
 from riskreport.metrics.tally import Integers, Mass
+from riskreport.names import quoted
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.counting import Counter
 from riskreport.portfolio.labels import categories, too_many
@@ -20,6 +21,7 @@ from riskreport.portfolio.queries import Columns, fetch
 from riskreport.portfolio.scores import Scores
 from riskreport.portfolio.states import Decided, Happened
 from riskreport.sources import Table
+from riskreport.sources.fields import cell_error
 
 JOINT_VALUES = 200  # segments are counted in one pass while their combinations are this few
 
@@ -93,11 +95,18 @@ def count_classes(counter: Counter, table: Table, index: int, models: Sequence[s
     aliases = [f"class_{index}_{position}" for position in range(len(models) + 1)]
     spellings = [_spellings(counter, table, alias, limits.CLASSES) for alias in aliases]
     labels, positions = categories(*([item for found in spellings for item in found[side]] for side in (0, 1)))
-    has_blank = labels[0] == ""  # it sorts first
+    has_blank = labels[:1] == [""]  # it sorts first
     columns, mass = counter.by(*aliases, labels=aliases)
     codes, remaining = [], iter(positions)
     for alias, (values, _) in zip(aliases, spellings, strict=True):
         codes.append(_positions(columns[alias], values, [next(remaining) - has_blank for _ in values]))
+    actual = set(codes[0].tolist()) - {-1}
+    for alias, own in zip(aliases[1:], codes[1:], strict=True):
+        if actual and (predicted := set(own.tolist()) - {-1}) and not actual & predicted:
+            problem = (
+                f"shares no label with {quoted(table.fields[aliases[0]].column)}. Spell the classes alike in both."
+            )
+            raise cell_error(table.inputs[0].name, None, table.fields[alias].column, problem)
     return Classes(labels[has_blank:], codes[0], dict(zip(models, codes[1:], strict=True)), mass)
 
 

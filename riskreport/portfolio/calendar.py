@@ -1,6 +1,6 @@
 """Which months are the period, which are mature, which are judged and which are the baseline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from riskreport.config import Settings
@@ -48,13 +48,15 @@ def make_calendar(
         )
     if not outcome:
         return Calendar(period, period, (), UNDATED, UNDATED)
-    horizons = [period, *tape[-1:]]
+    covered = tuple(month for month in tape if month <= period)
+    horizons = [period, *covered[-1:]]
     if as_of:
         horizons.append(as_of)
     if outcome.window_months:
         horizons.append(this_month - 1)  # a window cannot close in a month that has not ended
     outcomes_at = min(horizons)
-    covered = tuple(month for month in tape if month <= period)
+    if tape and not covered:
+        return Calendar(period, UNDATED, (), tape[0] - 1, UNDATED)
     # A status is as of its extraction, whatever period is reported.
     extracted = as_of if outcome.is_status else outcomes_at
     return Calendar(
@@ -87,9 +89,12 @@ def portfolio_span(settings: Settings, calendar: Calendar, months: Sequence[int]
     return _span(calendar, months, judged, baseline)
 
 
-def model_span(model: Model, calendar: Calendar, portfolio: Span, scored_months: Sequence[int]) -> Span:
-    months = [month for month in portfolio.months if model.covers(month) and month >= min(scored_months, default=2**15)]
-    baseline = [month for month in portfolio.baseline if month in scored_months] or _default_baseline(calendar, months)
+def model_span(model: Model, calendar: Calendar, portfolio: Span, scored_share: Mapping[int, float]) -> Span:
+    """`scored_share` has the months in which it scored anyone. A few stray scores do not make a baseline."""
+    months = [month for month in portfolio.months if model.covers(month) and month >= min(scored_share, default=2**15)]
+    usual = max(scored_share.values(), default=0)
+    scored = [month for month in months if scored_share.get(month, 0) >= usual / 10]
+    baseline = [month for month in portfolio.baseline if month in scored] or _default_baseline(calendar, scored)
     return _span(calendar, months, [month for month in portfolio.judged if month in months], baseline)
 
 

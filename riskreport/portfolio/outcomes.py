@@ -1,9 +1,13 @@
 """Reading an outcome column, wherever it is kept."""
 
+import re
+from collections.abc import Iterable
+from typing import Any
+
 import narwhals as nw
 
 from riskreport.config.data import Outcome
-from riskreport.names import label_key
+from riskreport.names import label_key, quoted
 from riskreport.portfolio.labels import match_labels
 from riskreport.portfolio.queries import among, coded, number
 from riskreport.portfolio.states import Happened
@@ -35,6 +39,15 @@ def without_codes(alias: str, codes: tuple[str, ...]) -> nw.Expr:
     return nw.when(~nw.col(alias).is_in(numbers)).then(nw.col(alias)) if numbers else nw.col(alias)
 
 
+def _refuse_misspelling(table: Table, listed: set[str], found: Iterable[Any]) -> None:
+    """A value may rightly be absent from the data, but hardly beside one that differs only in punctuation."""
+    missing = {re.sub(r"[\W_]", "", key): key for key in listed - set(map(label_key, found))}
+    for label in found:
+        if label_key(label) not in listed and (key := missing.get(re.sub(r"[\W_]", "", label_key(label)))):
+            problem = f"has {quoted(label)} where outcome.also_bad.values has {quoted(key)}. Spell it as the data does."
+            raise table.error_at(among("also_bad", [label]), "also_bad", problem)
+
+
 def outcome_columns(outcome: Outcome, table: Table, survey: Survey) -> dict[str, nw.Expr]:
     """`outcome` as a `Happened` code, with `past_due` and `also_bad` made plain where the table has them."""
     good, bad, unknown = (nw.lit(int(code), nw.Int16) for code in Happened)
@@ -52,6 +65,7 @@ def outcome_columns(outcome: Outcome, table: Table, survey: Survey) -> dict[str,
         )
     if outcome.also_bad:
         keys = {label_key(value) for value in outcome.also_bad.values}
+        _refuse_misspelling(table, keys, survey.rows_by("also_bad"))
         columns["also_bad"] = among(
             "also_bad", [label for label in survey.rows_by("also_bad") if label_key(label) in keys]
         )

@@ -36,8 +36,7 @@ def read_records(engine: Engine, outcome: Outcome, period_end: datetime) -> Reco
 
     rules = [Rule("date", nw.col("date").is_null(), "is blank. Fill it in, or remove the row.")] if outcome.date else []
     rules += outcome_rules(table) + ([finite("balance")] if outcome.balance else [])
-    totals = {"scale_balance": nw.col("balance").abs()} if outcome.balance else {}
-    survey = take_survey(table, outcome_labels(table), rules, totals)
+    survey = take_survey(table, outcome_labels(table), rules, {})
     table = replace(table, frame=table.frame.with_columns(**outcome_columns(outcome, table, survey)))
     frame, dropped = latest_rows(engine, table, ["id", "month"] if outcome.date else ["id"], survey)
     return Records(table, survey, frame, dropped)

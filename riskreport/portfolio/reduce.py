@@ -7,8 +7,10 @@ import narwhals as nw
 import numpy as np
 
 from riskreport.config import Config, Settings
+from riskreport.config.data import Outcome
 from riskreport.errors import DataError
 from riskreport.months import first_day, month_name, month_of
+from riskreport.names import name_key
 from riskreport.portfolio import breakdowns
 from riskreport.portfolio.applications import Applications, measures, read_applications
 from riskreport.portfolio.breakdowns import Classes, Segment
@@ -19,7 +21,7 @@ from riskreport.portfolio.distributions import Distribution, count_features
 from riskreport.portfolio.ledger import Ledger, count_totals, read_from
 from riskreport.portfolio.records import Records, count_orphans, join_outcomes, read_records, with_shared_key
 from riskreport.portfolio.scores import Scores, count_scores, grouped_to_fit
-from riskreport.portfolio.states import Decided
+from riskreport.portfolio.states import Decided, Happened
 from riskreport.portfolio.tape import Book, count_book, loan_outcomes
 from riskreport.sources import Engine, Frame, open_engine
 
@@ -63,8 +65,10 @@ def _reduce(engine: Engine, settings: Settings, period: int | None, this_month: 
         outcomes = outcomes.filter(nw.col("month") <= calendar.period)
         ledger = replace(ledger, accounts=count_orphans(frame, outcomes))
         if is_tape and outcome.bad_at_least and calendar.tape_months:
-            scale = records.survey.total("scale_balance") if outcome.balance else 0
-            book = count_book(outcomes, outcome, calendar.tape_months[-1], scale)
+            own = measures(applications.table)
+            booked = frame.filter(nw.col("decision") == int(Decided.BOOKED))
+            masses = next((booked.select("loan", mass=own[name]) for name in ("mass", "rows") if name in own), None)
+            book = count_book(outcomes, outcome, calendar.tape_months[-1], masses)
         outcomes = loan_outcomes(frame, outcomes, outcome) if is_tape else outcomes.select("loan", "outcome")
         frame = engine.keep(join_outcomes(frame, outcomes).drop("loan", "id", "loan_id", strict=False))
 
@@ -114,12 +118,23 @@ def _reduce(engine: Engine, settings: Settings, period: int | None, this_month: 
         segments=breakdowns.count_segments(counter, table, segments, headline),
         features=count_features(counter, table, features, span.baseline, engine.max_scores),
         classes={
-            name: breakdowns.count_classes(counter, table, index, list(task.predicted))
+            name: breakdowns.count_classes(
+                _with_known_class(counter, task.actual, outcome), table, index, list(task.predicted)
+            )
             for index, (name, task) in enumerate(settings.classifiers.items())
         },
         book=book,
         vintages=on_tape.cells("first_bad", "first_late") if on_tape else None,
     )
+
+
+def _with_known_class(counter: Counter, actual: str, outcome: Outcome | None) -> Counter:
+    """When the class is the loan's outcome, declined and immature applications do not have one."""
+    if not outcome or outcome.source or name_key(actual) != name_key(outcome.column):
+        return counter
+    mature = nw.col("month").is_between(counter.calendar.first_covered, counter.calendar.last_mature)
+    known = counter.where(mature, nw.col("outcome") != int(Happened.UNKNOWN))
+    return known if outcome.known_for_all else known.where(nw.col("decision") == int(Decided.BOOKED))
 
 
 def _counter(applications: Applications, calendar: Calendar, settings: Settings, frame: Frame) -> Counter:

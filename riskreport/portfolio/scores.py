@@ -106,8 +106,21 @@ def count_scores(
     cells = replace(own, keys_rarely_repeat=rarely_repeat).cells(*keys, sums=sums, order=["month", "risk"])
     is_blank = np.isnan(cells["risk"])
     scored = cells.take(~is_blank)
-    own_span = model_span(model, counter.calendar, span, np.flatnonzero(np.bincount(scored["month"])).tolist())
-    return Scores(name, model, column, own_span, scored, cells.take(is_blank), is_grouped, rarely_repeat)
+    unscored, months = cells.take(is_blank), span.months[-1] + 1
+    with_score, without = (part.sum_by(part["month"], months) for part in (scored, unscored))
+    shares = {
+        month: with_score[month] / (with_score[month] + without[month]) for month in span.months if with_score[month]
+    }
+    return Scores(
+        name,
+        model,
+        column,
+        model_span(model, counter.calendar, span, shares),
+        scored,
+        unscored,
+        is_grouped,
+        rarely_repeat,
+    )
 
 
 def usable_pd(index: int) -> nw.Expr:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import narwhals as nw
 
 from riskreport.errors import DataError
 from riskreport.names import quoted
-from riskreport.portfolio.queries import count_groups, fetch
+from riskreport.portfolio.queries import count_groups, count_rows, fetch
 from riskreport.portfolio.survey import Survey
 from riskreport.sources import Engine, Frame, Table
 
@@ -30,6 +30,8 @@ def latest_rows(engine: Engine, table: Table, keys: Sequence[str], survey: Surve
     if blank:
         problem = "is blank. Give every row an id; one that only booked applications have goes under loan_id."
         raise table.error_at(nw.col("id").is_null(), "id", problem)
+    if len(survey.rows_by("snapshot")) > 1 and frame.collect_schema()["id"] == nw.String:
+        _refuse_lost_zeros(table)
     if distinct == rows:
         return frame, Dropped()
     in_file = [*keys, "snapshot"]
@@ -43,6 +45,18 @@ def latest_rows(engine: Engine, table: Table, keys: Sequence[str], survey: Surve
         newest = table.frame.group_by(keys).agg(nw.col("snapshot").max())
         frame = frame.join(newest, on=in_file, how="semi")
     return engine.keep(frame), Dropped(rows - versions, versions - distinct)
+
+
+def _refuse_lost_zeros(table: Table) -> None:
+    """A spreadsheet turns the id 0950 into 950, and a snapshot saved through one then replaces nothing."""
+    padded = table.frame.filter(nw.col("id").str.starts_with("0"))
+    spellings = padded.select(id=nw.col("id").str.replace_all("^0+", "")).unique()
+    if total := count_rows(spellings):
+        elsewhere = table.frame.join(padded.select("snapshot").unique(), on="snapshot", how="anti")
+        twins = elsewhere.join(spellings, on="id", how="semi")
+        if count_rows(twins) >= max(5, total / 10):
+            problem = "ids here are another file's without their leading zeros. Export the ids as text."
+            raise replace(table, frame=twins).error_at(~nw.col("id").is_null(), "id", problem)
 
 
 def _conflict(table: Table, versions: Frame, keys: list[str]) -> DataError:

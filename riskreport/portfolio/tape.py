@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import narwhals as nw
-import numpy as np
 
 from riskreport.config.data import Outcome
 from riskreport.portfolio.counting import exactly_summable
-from riskreport.portfolio.queries import Columns, fetch_columns, small
+from riskreport.portfolio.queries import Columns, fetch, fetch_columns, number, small
 from riskreport.portfolio.states import Happened
 from riskreport.sources import Frame
 
@@ -25,10 +24,10 @@ class Book:
 
 
 def loan_outcomes(applications: Frame, tape: Frame, outcome: Outcome) -> Frame:
-    """For each loan on the tape: `outcome`, and the months on book at which it was first bad and first late."""
+    """For each loan with a non-blank record: `outcome`, and the ages at which it was first bad and first late."""
     age, happened = nw.col("age"), nw.col("outcome")
     is_bad = happened == int(Happened.BAD)
-    in_window = (age <= outcome.window_months) & (happened != int(Happened.UNKNOWN))
+    in_window = age <= outcome.window_months
     has_arrears = outcome.bad_at_least is not None
     is_past_due = nw.col("past_due") > 0 if has_arrears else nw.lit(False)
     is_late = is_bad | (_days(outcome) >= BUCKETS[1]) if has_arrears else is_bad
@@ -38,7 +37,7 @@ def loan_outcomes(applications: Frame, tape: Frame, outcome: Outcome) -> Frame:
     loans = (
         tape.join(starts, on="loan")
         .with_columns(age=nw.col("month") - nw.col("start"))
-        .filter(age >= 0)
+        .filter(age >= 0, happened != int(Happened.UNKNOWN))
         .select(
             "loan",
             first_bad=nw.when(is_bad).then(age).otherwise(NEVER),
@@ -62,7 +61,8 @@ def _days(outcome: Outcome) -> nw.Expr:
     return nw.col("past_due") * 30 if outcome.unit == "months" else nw.col("past_due")
 
 
-def count_book(tape: Frame, outcome: Outcome, last_month: int, balance_scale: float) -> Book:
+def count_book(tape: Frame, outcome: Outcome, last_month: int, masses: Frame | None) -> Book:
+    """`masses` has the `mass` of each `loan` whose application has a count or weight; any other account is one loan."""
     bucket = nw.when(nw.col("past_due").is_null()).then(small(BLANK)).otherwise(small(0))
     for index, days in enumerate(BUCKETS[1:], 1):
         bucket = nw.when(_days(outcome) >= days).then(small(index)).otherwise(bucket)
@@ -70,12 +70,15 @@ def count_book(tape: Frame, outcome: Outcome, last_month: int, balance_scale: fl
         bucket = nw.when(nw.col("balance") <= 0).then(small(CLOSED)).otherwise(bucket)
     if outcome.also_bad:
         bucket = nw.when(nw.col("also_bad")).then(small(WRITTEN_OFF)).otherwise(bucket)
-    balance = exactly_summable(nw.col("balance"), balance_scale) if outcome.balance else nw.lit(0.0)
-    tape = tape.select("loan", "month", bucket=bucket, balance=balance)
-    standing = fetch_columns(tape.group_by("month", "bucket").agg(nw.col("balance").sum(), loans=nw.len()))
-    standing["balance"] = np.nan_to_num(standing["balance"].astype(np.float64))
+    loans = number(1) if masses is None else nw.col("mass").fill_null(1.0)
+    tape = (tape if masses is None else tape.join(masses, on="loan", how="left")).with_columns(loans=loans)
+    balance = nw.col("balance").fill_null(0.0) * nw.col("loans") if outcome.balance else number(0)
+    tape = tape.select("loan", "month", "loans", bucket=bucket, balance=balance)
+    totals = fetch(tape.select(nw.col("loans", "balance").abs().sum())).to_pylist()[0]
+    tape = tape.with_columns(**{name: exactly_summable(nw.col(name), total) for name, total in totals.items()})
+    standing = fetch_columns(tape.group_by("month", "bucket").agg(nw.col("loans", "balance").sum()))
 
-    before = tape.filter(nw.col("month") == last_month - 1).select("loan", before=nw.col("bucket"))
+    before = tape.filter(nw.col("month") == last_month - 1).select("loan", "loans", before=nw.col("bucket"))
     after = tape.filter(nw.col("month") == last_month).select("loan", "bucket")
     moves = before.join(after, on="loan", how="left").with_columns(nw.col("bucket").fill_null(GONE))
-    return Book(standing, fetch_columns(moves.group_by("before", "bucket").agg(loans=nw.len())))
+    return Book(standing, fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum())))
