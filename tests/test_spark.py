@@ -1,18 +1,21 @@
 """On real PySpark in local mode, results.json equals the embedded engine's."""
 
 import importlib.util
+import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import MODEL, config, figures, full_config, portfolio, require, states, without
+from helpers import MODEL, cli, config, figures, full_config, portfolio, require, states, without, write_config
 from pytest import approx
 from test_tape import TAPE, simulated
 
 from riskreport.errors import DataError
+from riskreport.render.tables import pick
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 SPARK = {"engine": "spark"}
@@ -85,9 +88,24 @@ def test_too_many_scores_are_grouped_within_the_stated_error(engine, request):
     if engine == "spark":
         request.getfixturevalue("spark")
     typed(portfolio(6000, 2)).assign(score=lambda data: data.score + data.dti).to_parquet("loans.parquet")
-    settings = config("loans.parquet", model=MODEL | {"cutoff": 610.37})
-    exact = figures(settings)["models"]["m"]
-    grouped = figures(settings | {"engine": {"name": engine, "max_scores": 2000}})["models"]["m"]
-    assert exact["grouping_error"] is None and 0 < grouped["grouping_error"] < 0.02
-    assert grouped["auroc"]["value"] == approx(exact["auroc"]["value"], abs=grouped["grouping_error"])
-    assert grouped["confusion"] == exact["confusion"]
+    models = {"m": MODEL | {"cutoff": 610.37}, "rival": {"score": "dti", "higher_is": "safer"}}
+    settings = config("loans.parquet", segments=["channel"], top={"models": models})
+    exact, grouped = figures(settings), figures(settings | {"engine": {"name": engine, "max_scores": 2000}})
+    for part, auroc in (
+        ("models.m", "auroc.value"),
+        ("segments.0", "values.0.auroc.value"),
+        ("challengers.0", "challenger_auroc"),
+    ):
+        error = pick(grouped, f"{part}.grouping_error")
+        assert pick(exact, f"{part}.grouping_error") is None and 0 < error < 0.25
+        assert pick(grouped, f"{part}.{auroc}") == approx(pick(exact, f"{part}.{auroc}"), abs=error)
+    assert grouped["models"]["m"]["confusion"] == exact["models"]["m"]["confusion"]
+
+
+def test_through_spark_connect(spark):
+    typed(portfolio()).to_parquet("loans.parquet")
+    settings = full_config("loans.parquet")
+    path = write_config(Path("loans.yaml"), settings | {"engine": {"name": "spark", "remote": "local[2]"}})
+    done = cli("run", path, "--format", "json")
+    assert done.returncode == 0, done.stderr
+    assert without(json.loads(Path(done.stdout.splitlines()[-1]).read_text("utf-8"))) == without(figures(settings))

@@ -1,6 +1,6 @@
 """The champion against each other model, on the same loans."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from riskreport.analysis.study import Study
 from riskreport.metrics import ranking
 from riskreport.metrics.rates import Estimate, ratio
 from riskreport.metrics.tally import Floats, Integers, Mass, Tally
+from riskreport.portfolio.breakdowns import Pair
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.states import Happened
 
@@ -33,58 +34,56 @@ class Contest:
     p: float | None
     gains: list[dict[str, float | None]]
     swap_set: list[SwapGroup]
-    status: Status
+    grouping_error: float | None  # in either AUROC, if the scores had to be grouped
+    status: Status = Status.UNASSESSED
 
 
 def analyse(study: Study) -> Results:
     contests, champion = [], study.portfolio.headline
-    for name, cells in study.portfolio.pairs.items():
-        assert champion
-        bad, good = cells.mass.where(cells.bad), cells.mass.where(cells.good)
-        if not (float(bad) and float(good)):
+    for name, pair in study.portfolio.pairs.items():
+        if not (champion and pair.cells.bad.any() and pair.cells.good.any()):
             yield unassessed("challenger", "too_few", name)
             continue
-        ranks: list[Integers] = [np.unique(cells[column], return_inverse=True)[1] for column in ("risk", "rival")]
-        tallies = [_tally(rank, bad, good) for rank in ranks]
-        test = ranking.paired_delong(ranks[0], ranks[1], bad, good)
-        first, second = map(ranking.area, tallies)
-        values = {
-            "champion": champion.name,
-            "first": first,
-            "second": second,
-            "change": test.difference.value,
-            "p": test.p,
-        }
-        if min(bad.size, good.size) < study.thresholds.min_outcomes:
-            finding = unassessed("challenger", "too_few", name)
-        else:
-            significant = test.p is not None and test.p * len(study.portfolio.pairs) < study.thresholds.significance
-            better = significant and (test.difference.value or 0) >= study.thresholds.auroc_change
-            status, wording = (Status.AMBER, "better") if better else (Status.GREEN, "not_better")
-            finding = study.on_outcomes(Finding("challenger", status, wording, values, name))
-        gains = [
-            {"decile": one.decile, "champion": one.cumulative_gain, "challenger": other.cumulative_gain}
-            for one, other in zip(*map(ranking.gains, tallies), strict=True)
-        ]
-        swap_set = _swap_set(cells, ranks, is_complete=study.evidence[champion.name].level == "complete")
-        loans = float(bad) + float(good)
-        contests.append(
-            Contest(
-                champion.name,
-                name,
-                loans,
-                first,
-                second,
-                test.difference,
-                test.z,
-                test.p,
-                gains,
-                swap_set,
-                finding.status,
-            )
-        )
+        contest = _contest(pair, champion.name, name, is_complete=study.evidence[champion.name].level == "complete")
+        finding = _finding(study, contest, pair.cells)
+        contests.append(replace(contest, status=finding.status))
         yield finding
     yield Figure("challengers", contests)
+
+
+def _contest(pair: Pair, champion: str, challenger: str, is_complete: bool) -> Contest:
+    cells = pair.cells
+    bad, good = cells.mass.where(cells.bad), cells.mass.where(cells.good)
+    ranks: list[Integers] = [np.unique(cells[column], return_inverse=True)[1] for column in ("risk", "rival")]
+    first, second = (_tally(rank, bad, good) for rank in ranks)
+    test = ranking.paired_delong(ranks[0], ranks[1], bad, good)
+    return Contest(
+        champion,
+        challenger,
+        float(first.observed),
+        ranking.area(first),
+        ranking.area(second),
+        test.difference,
+        test.z,
+        test.p,
+        gains=[
+            {"decile": one.decile, "champion": one.cumulative_gain, "challenger": other.cumulative_gain}
+            for one, other in zip(ranking.gains(first), ranking.gains(second), strict=True)
+        ],
+        swap_set=_swap_set(cells, ranks, is_complete),
+        grouping_error=max(ranking.tie_error(one) or 0 for one in (first, second)) if pair.is_grouped else None,
+    )
+
+
+def _finding(study: Study, contest: Contest, cells: Cells) -> Finding:
+    thresholds = study.thresholds
+    if min(cells.mass[cells.bad].size, cells.mass[cells.good].size) < thresholds.min_outcomes:
+        return unassessed("challenger", "too_few", contest.challenger)
+    is_significant = contest.p is not None and contest.p * len(study.portfolio.pairs) < thresholds.significance
+    is_better = is_significant and (contest.difference.value or 0) >= thresholds.auroc_change
+    status, wording = (Status.AMBER, "better") if is_better else (Status.GREEN, "not_better")
+    values = {"champion": contest.champion, "first": contest.champion_auroc, "second": contest.challenger_auroc}
+    return study.on_outcomes(Finding("challenger", status, wording, values, contest.challenger))
 
 
 def _tally(rank: Integers, bad: Mass, good: Mass) -> Tally:

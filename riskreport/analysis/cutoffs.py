@@ -130,7 +130,7 @@ def _what_if(evidence: Evidence, edges: Floats) -> list[Floats]:
     ranges = np.array([end for log_odds in centres for end in chance_range(log_odds, FACTORS[-1])])
 
     def per_slice(values: Floats) -> Floats:
-        return np.diff(np.r_[0, np.interp(edges, fine.risk, np.cumsum(values), left=0)]).astype(np.float64)
+        return np.diff(np.interp(edges, fine.risk, np.cumsum(values), left=0), prepend=0)
 
     unobserved = fine.unobserved.total
     weight = np.maximum(per_slice(unobserved), 1e-300)

@@ -8,8 +8,9 @@ import numpy as np
 from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
 from riskreport.analysis.ranking import Auroc, auroc_of
 from riskreport.analysis.study import Change, Study
+from riskreport.metrics.ranking import tie_error
 from riskreport.metrics.rates import Estimate, Rate, mix_and_rate, wilson
-from riskreport.metrics.tally import Mask, Mass
+from riskreport.metrics.tally import Mask, Mass, Tally
 from riskreport.portfolio.breakdowns import Segment
 from riskreport.portfolio.cells import Cells
 
@@ -54,6 +55,7 @@ class Breakdown:
     folded: int
     approval: Split | None
     delinquency: Split | None
+    grouping_error: float | None  # in any AUROC, if the scores had to be grouped
 
 
 @dataclass(frozen=True)
@@ -183,7 +185,7 @@ def _breakdown(
     alerts = [index for index in tail if statuses.get(index, Status.GREEN).is_alert][:MOST_ROWS]
     folded = sorted(set(tail) - set(alerts))
     groups = [[index] for index in sorted(set(by_volume) - set(folded))] + ([folded] if folded else [])
-    aurocs = _aurocs(study, segment, groups)
+    tallies = _tallies(segment, groups)
     rows = []
     for position, group in enumerate(groups):
         changes = approval.change(group), delinquency.change(group)
@@ -196,21 +198,21 @@ def _breakdown(
                 float(delinquency.shown.cases[group]),
                 wilson(delinquency.shown.rate(group)),
                 changes[1].difference if changes[1] else None,
-                aurocs.get(position),
+                auroc_of(tallies[position], study.thresholds.min_outcomes) if position in tallies else None,
                 Status.UNASSESSED if group is folded else statuses.get(group[0], Status.UNASSESSED),
             )
         )
-    return Breakdown(segment.name, rows, len(folded), approval.split(segment.values), delinquency.split(segment.values))
+    error = max((tie_error(tally) or 0 for tally in tallies.values()), default=0) if segment.is_grouped else None
+    return Breakdown(
+        segment.name, rows, len(folded), approval.split(segment.values), delinquency.split(segment.values), error
+    )
 
 
-def _aurocs(study: Study, segment: Segment, groups: list[list[int]]) -> dict[int, Auroc]:
+def _tallies(segment: Segment, groups: list[list[int]]) -> dict[int, Tally]:
     if segment.scored is None:
         return {}
     row_of = np.zeros(len(segment.values), dtype=np.int16)
     for position, group in enumerate(groups):
         row_of[group] = position
     rows: Cells = segment.scored.with_columns(value=row_of[segment.scored["value"]])
-    return {
-        position: auroc_of(cells.ranked_loans(), study.thresholds.min_outcomes)
-        for position, cells in rows.split("value")
-    }
+    return {position: cells.ranked_loans() for position, cells in rows.split("value")}

@@ -32,6 +32,13 @@ class Segment:
     values: list[str]  # "" is blank
     cells: Cells  # by `value`, an index into values
     scored: Cells | None = None  # the headline model's judged loans by `value` and `risk`
+    is_grouped: bool = False  # their scores had to be rounded
+
+
+@dataclass(frozen=True)
+class Pair:
+    cells: Cells  # the applicants whom two models scored in months that both are judged on, by `risk` and `rival` risk
+    is_grouped: bool
 
 
 @dataclass(frozen=True)
@@ -74,21 +81,24 @@ def count_segments(
         for alias in chosen:
             names, positions = categories(*spellings[alias])
             values = partial(_positions, spellings=spellings[alias][0], positions=positions)
-            scored = None
+            segment = Segment(table.fields[alias].column, names, cells.with_columns(value=values(columns[alias])))
             if loans:
-                keys = {"state": loans[0]["outcome"], "risk": loans[0]["risk"], "value": values(loans[0][alias])}
-                scored = Cells(keys, loans[1])
-            segments.append(
-                Segment(table.fields[alias].column, names, cells.with_columns(value=values(columns[alias])), scored)
-            )
+                found, loan_mass, is_grouped = loans
+                keys = {"state": found["outcome"], "risk": found["risk"], "value": values(found[alias])}
+                segment = replace(segment, scored=Cells(keys, loan_mass), is_grouped=is_grouped)
+            segments.append(segment)
     return segments
 
 
-def _scored_loans(counter: Counter, scores: Scores, aliases: Sequence[str]) -> tuple[Columns, Mass]:
+def _scored_loans(counter: Counter, scores: Scores, aliases: Sequence[str]) -> tuple[Columns, Mass, bool]:
     risk = nw.col(scores.column)
     observed = (nw.col("decision") == int(Decided.BOOKED)) & (nw.col("outcome") != int(Happened.UNKNOWN))
     loans = counter.during(scores.span.judged).where(observed, ~risk.is_null()).with_columns(risk=risk)
-    return replace(loans, keys_rarely_repeat=scores.rarely_repeat).by("outcome", "risk", *aliases, labels=aliases)
+    fitted = loans.fitted("risk", aliases)
+    columns, mass = replace(fitted, keys_rarely_repeat=scores.rarely_repeat).by(
+        "outcome", "risk", *aliases, labels=aliases
+    )
+    return columns, mass, fitted is not loans
 
 
 def count_classes(counter: Counter, table: Table, index: int, models: Sequence[str]) -> Classes:
@@ -110,12 +120,15 @@ def count_classes(counter: Counter, table: Table, index: int, models: Sequence[s
     return Classes(labels[has_blank:], codes[0], dict(zip(models, codes[1:], strict=True)), mass)
 
 
-def count_pair(counter: Counter, champion: Scores, challenger: Scores) -> Cells:
-    """The applicants whom both models scored in months that both are judged on, by `risk` and `rival` risk."""
+def count_pair(counter: Counter, champion: Scores, challenger: Scores) -> Pair:
     months = [month for month in champion.span.judged if month in challenger.span.judged]
     both = counter.during(months).with_columns(risk=nw.col(champion.column), rival=nw.col(challenger.column))
-    # The months are all mature and are not told apart, so one of them stands for all.
     both = both.where(~nw.col("risk").is_null(), ~nw.col("rival").is_null())
+    if is_grouped := not both.fits("risk", "rival"):
+        each = math.isqrt(both.max_groups)
+        both = both.fitted("risk", limit=each).fitted("rival", limit=each)
     both = replace(both, keys_rarely_repeat=champion.rarely_repeat or challenger.rarely_repeat)
-    # Sorted, so that the rounding of later sums does not depend on the engine's order.
-    return both.with_columns(month=nw.lit(months[0])).cells("risk", "rival", order=["risk", "rival", "kind"])
+    # The months are all mature and are not told apart, so one of them stands for all. The order
+    # keeps the rounding of later sums from depending on the engine.
+    cells = both.with_columns(month=nw.lit(months[0])).cells("risk", "rival", order=["risk", "rival", "kind"])
+    return Pair(cells, is_grouped)

@@ -80,6 +80,11 @@ class Span:
 
 
 def portfolio_span(settings: Settings, calendar: Calendar, months: Sequence[int]) -> Span:
+    if not months:
+        raise DataError(
+            f"No application is left to count up to {month_name(calendar.period)}: every row is later or excluded. "
+            "Check --period and applications.decision.exclude."
+        )
     mature = [month for month in months if calendar.is_mature(month)]
     judged = mature[-settings.cohorts :] if settings.cohorts else mature
     if chosen := settings.baseline:

@@ -1,7 +1,7 @@
 """Grouping applications in the engine and bringing the counts back as cells."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from riskreport.metrics.tally import Mass
 from riskreport.months import first_day
 from riskreport.portfolio.calendar import Calendar
 from riskreport.portfolio.cells import Cells
-from riskreport.portfolio.queries import Columns, fetch_columns, number
+from riskreport.portfolio.queries import Columns, count_groups, fetch_columns, number
 from riskreport.portfolio.states import Decided, Happened, State
 from riskreport.sources import Frame
 
@@ -37,6 +37,7 @@ class Counter:
     measures: Mapping[str, nw.Expr]  # what a row adds to `rows`, `mass`, `squares` and `amount`, where it is not 1
     scales: Mapping[str, float]  # each measure's total over all rows read
     lines: int  # rows read
+    max_groups: int  # that may come back from the engine
     known_for_all: bool
     keys_rarely_repeat: bool = False  # grouping would then cost more than it saves, so each row is its own group
 
@@ -59,6 +60,28 @@ class Counter:
             return self
         # On the date rather than the month, so that the engine can skip row groups.
         return self.where(nw.col("date") >= first_day(months[0]), nw.col("date") < first_day(months[-1] + 1))
+
+    def fitted(self, column: str, keys: Sequence[str] = (), breaks: Iterable[float] = (), limit: int = 0) -> "Counter":
+        """Itself, if the column and keys make few enough groups; else with the column rounded up just enough.
+
+        No value crosses one of the `breaks`, so the figures at a cutoff stay exact.
+        """
+        if self.fits(*keys, column, limit=limit):
+            return self
+        values = nw.col(column)
+        magnitude = (values.abs() + number(1e-300)).log(2).floor()
+        for bits in range(20, 0, -4):
+            step = number(2) ** (magnitude - bits)
+            rounded = (values / step).ceil() * step
+            for edge in map(number, sorted(breaks, reverse=True)):
+                rounded = nw.when((values <= edge) & (rounded > edge)).then(edge).otherwise(rounded)
+            if (coarser := self.with_columns(**{column: rounded})).fits(*keys, column, limit=limit):
+                break
+        return coarser
+
+    def fits(self, *keys: str, limit: int = 0) -> bool:
+        limit = limit or self.max_groups
+        return self.lines <= limit or count_groups(self.frame, keys) <= limit
 
     def amount(self, name: str = "amount") -> nw.Expr:
         return exactly_summable(self.measures[name], self.scales[name])

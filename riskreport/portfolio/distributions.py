@@ -12,7 +12,7 @@ from riskreport.metrics.tally import Floats, Integers, Mass
 from riskreport.portfolio.breakdowns import Segment, count_segments
 from riskreport.portfolio.counting import Counter
 from riskreport.portfolio.queries import bin_of
-from riskreport.portfolio.scores import Scores, grouped_to_fit
+from riskreport.portfolio.scores import Scores
 from riskreport.sources import Table
 
 FEATURES_A_PASS = 3  # their bins are counted jointly, which stays small
@@ -43,9 +43,7 @@ class Distribution:
         return sum((self.by_month[month] for month in months if month in self.by_month), Mass.of(np.zeros(self.bins)))
 
 
-def count_features(
-    counter: Counter, table: Table, aliases: list[str], baseline: Sequence[int], max_values: int
-) -> list[Distribution]:
+def count_features(counter: Counter, table: Table, aliases: list[str], baseline: Sequence[int]) -> list[Distribution]:
     schema = counter.frame.collect_schema()
     numeric = [alias for alias in aliases if schema[alias].is_numeric()]
     words = [alias for alias in aliases if alias not in numeric]
@@ -53,7 +51,7 @@ def count_features(
     for start in range(0, len(numeric), FEATURES_A_PASS):
         chosen = numeric[start : start + FEATURES_A_PASS]
         narrow = counter.keeping(*chosen)
-        edges = {alias: _baseline_edges(narrow.during(baseline), alias, max_values) for alias in chosen}
+        edges = {alias: _baseline_edges(narrow.during(baseline), alias) for alias in chosen}
         columns, mass = narrow.with_columns(**{alias: bin_of(alias, edges[alias]) for alias in chosen}).by(
             "month", *chosen
         )
@@ -64,10 +62,8 @@ def count_features(
     return [found[alias] for alias in aliases]
 
 
-def _baseline_edges(baseline: Counter, alias: str, max_values: int) -> Floats:
-    rounded = grouped_to_fit(baseline, alias, max_values, keys=())
-    baseline = baseline if rounded is None else baseline.with_columns(**{alias: rounded})
-    columns, mass = baseline.where(~nw.col(alias).is_null()).by(alias)
+def _baseline_edges(baseline: Counter, alias: str) -> Floats:
+    columns, mass = baseline.fitted(alias).where(~nw.col(alias).is_null()).by(alias)
     kept = np.flatnonzero(np.isfinite(columns[alias]) & (mass.total > 0))
     order = kept[np.argsort(columns[alias][kept])]
     return decile_edges(columns[alias][order], mass.total[order])

@@ -1,6 +1,6 @@
 """Each model's scores, counted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +13,7 @@ from riskreport.metrics.tally import Mask, Tally
 from riskreport.portfolio.calendar import Span, model_span
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.counting import Counter
-from riskreport.portfolio.queries import count_groups, number
+from riskreport.portfolio.queries import count_groups
 from riskreport.portfolio.states import Decided, Happened
 
 SAMPLE = 100_000  # rows, to see whether scores repeat
@@ -75,6 +75,10 @@ class Scores:
         """The judged tally without the scores at which no loan was observed."""
         return self.tally[np.flatnonzero((self.tally.bad.total > 0) | (self.tally.good.total > 0))]
 
+    def prepare(self) -> None:
+        """Make the tallies that several sections need. It takes one core, so it can overlap the engine's work."""
+        _ = self.loans, self.tally.everyone, self.tally_of(self.span.baseline).everyone
+
     @cached_property
     def _cutoffs(self) -> np.ndarray:
         cutoffs = np.full(max(self.span.months, default=0) + 1, np.nan)
@@ -87,9 +91,7 @@ class Scores:
         return cells["risk"] <= cutoff, cells["risk"] > cutoff
 
 
-def count_scores(
-    counter: Counter, index: int, name: str, model: Model, span: Span, max_scores: int, is_grouped: bool
-) -> Scores:
+def count_scores(counter: Counter, index: int, name: str, model: Model, span: Span) -> Scores:
     column, present = f"risk_{index}", counter.frame.collect_schema()
     keys = {"risk": nw.col(column)}
     sums = {"amount": counter.amount()} if "amount" in present else {}
@@ -101,9 +103,11 @@ def count_scores(
         keys["has_pd"], sums["pd"] = ~pd.is_null(), counter.weighted(pd)
     own = counter.during([month for month in span.months if model.covers(month)]).with_columns(**keys)
     rarely_repeat = (
-        SAMPLE < counter.lines <= max_scores and count_groups(own.frame.head(SAMPLE), ["risk"]) > 0.9 * SAMPLE
+        SAMPLE < counter.lines <= counter.max_groups and count_groups(own.frame.head(SAMPLE), ["risk"]) > 0.9 * SAMPLE
     )
-    cells = replace(own, keys_rarely_repeat=rarely_repeat).cells(*keys, sums=sums, order=["month", "risk"])
+    fitted = own.fitted("risk", ["month"], [model.risk_of(cutoff) for cutoff in model.cutoff.values()])
+    is_grouped = fitted is not own
+    cells = replace(fitted, keys_rarely_repeat=rarely_repeat).cells(*keys, sums=sums, order=["month", "risk"])
     is_blank = np.isnan(cells["risk"])
     scored = cells.take(~is_blank)
     unscored, months = cells.take(is_blank), span.months[-1] + 1
@@ -127,25 +131,3 @@ def usable_pd(index: int) -> nw.Expr:
     """The PD of scored rows. Anything outside 0 to 1 that passed the checks is a code for "missing"."""
     pd = nw.col(f"pd_{index}")
     return nw.when(~nw.col(f"risk_{index}").is_null() & pd.is_between(0, 1)).then(pd)
-
-
-def grouped_to_fit(
-    counter: Counter, column: str, limit: int, keys: Sequence[str], breaks: Iterable[float] = ()
-) -> nw.Expr | None:
-    """The column rounded up to the most significant digits that leave `limit` groups; None if it needs no rounding.
-
-    No value crosses one of the `breaks`, so the figures at a cutoff stay exact.
-    """
-    if counter.lines <= limit or count_groups(counter.frame, [*keys, column]) <= limit:
-        return None
-    values = nw.col(column)
-    magnitude = (values.abs() + number(1e-300)).log(2).floor()
-    for bits in range(20, 0, -4):
-        step = number(2) ** (magnitude - bits)
-        rounded = (values / step).ceil() * step
-        for limit_value in sorted(breaks, reverse=True):
-            edge = number(limit_value)
-            rounded = nw.when((values <= edge) & (rounded > edge)).then(edge).otherwise(rounded)
-        if count_groups(counter.frame.select(*keys, rounded=rounded), [*keys, "rounded"]) <= limit:
-            break
-    return rounded
