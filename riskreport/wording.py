@@ -8,7 +8,7 @@ from typing import Any
 
 from babel import Locale, dates, numbers
 
-from riskreport.months import first_day, month_name, parse_month
+from riskreport.months import UNDATED, first_day, month_name, parse_month
 from riskreport.shipped import TEMPLATES
 
 BLANK = "–"
@@ -62,10 +62,7 @@ class Words(string.Formatter):
             case "pct0":
                 return self._percent(value, 0)
             case "points":
-                return self(
-                    "units.points",
-                    value=self._digits(value * 100, "+.2f" if 0.00005 <= abs(value) < 0.0005 else "+.1f"),
-                )
+                return self("units.points", value=self._digits(value * 100, "+.1f" if round(value, 3) else ".1f"))
             case "change":
                 return self._digits(value, "+.1%")
             case "signed":
@@ -82,6 +79,8 @@ class Words(string.Formatter):
                 return self._digits(round(value, 12), ",.0f" if abs(value) >= 1e4 else ".5g")
             case "money":
                 return self._money(value)
+            case "money_change":
+                return "+" * (round(value) > 0) + self._money(value)
             case "month":
                 return self._month(value)
             case "months":
@@ -104,10 +103,15 @@ class Words(string.Formatter):
         return self._digits(share, f",.{decimals}%")
 
     def _money(self, amount: float) -> str:
-        if self.currency:
-            text = numbers.format_compact_currency(round(amount), self.currency, locale=self.locale, fraction_digits=1)
-        else:
-            text = numbers.format_compact_decimal(round(amount), locale=self.locale, fraction_digits=1)
+        for digits in (1, 0):  # 18.4M, but 184M
+            if self.currency:
+                text = numbers.format_compact_currency(
+                    round(amount), self.currency, locale=self.locale, fraction_digits=digits
+                )
+            else:
+                text = numbers.format_compact_decimal(round(amount), locale=self.locale, fraction_digits=digits)
+            if sum(map(str.isdigit, text)) <= 3:
+                break
         return text.replace("-", "−")
 
     def _month(self, month: int | str) -> str:
@@ -123,4 +127,6 @@ class Words(string.Formatter):
         ends = [months["from"], months["to"]] if isinstance(months, Mapping) else [*months[:1], *months[-1:]]
         if not ends or ends[0] is None:
             return BLANK
+        if ends[0] in (UNDATED, "all"):
+            return self("labels.all_months")
         return self._month(ends[0]) if ends[0] == ends[1] else self("units.months", first=ends[0], last=ends[1])

@@ -102,7 +102,7 @@ def test_a_long_tail_folds_and_small_or_one_class_values_get_no_verdict():
     data = portfolio().assign(channel=lambda data: np.where(data.index % 2, "other", (data.index % 200).astype(str)))
     data.loc[data.channel == "other", "bad"] *= 0
     segment = figures(full_config(data))["segments"][0]
-    assert (len(segment["values"]), segment["folded"], segment["values"][-1]["value"]) == (20, 82, None)
+    assert 20 <= len(segment["values"]) == 102 - segment["folded"] <= 26 and segment["values"][-1]["value"] is None
     assert sum(row["loans"] for row in segment["values"]) == data.bad.count()
     assert {row["status"] for row in segment["values"] if row["value"] != "other"} == {"unassessed"}
     assert next(row for row in segment["values"] if row["value"] == "other")["auroc"]["reason"] == "one_class"
@@ -141,6 +141,14 @@ def test_uneven_classes_are_ranked_by_f1_with_no_outcome_or_score():
     assert (task["best"], task["ranked_by"], task["models"]["silent"]) == ("keen", "f1_of_means", None)
     assert task["models"]["keen"]["matrix"] == [[78, 12, 0], [0, 6, 0], [0, 0, 4]]
     assert "accuracy would choose lazy" in finding(results, "classifier:grade")["message"]
+
+
+def test_a_classifier_no_better_than_guessing_is_not_green():
+    data = portfolio().assign(guess=portfolio(seed=1).channel)
+    results = figures(
+        {"applications": {"source": data}, "classifiers": {"c": {"actual": "channel", "predicted": {"m": "guess"}}}}
+    )
+    assert results["status"] == "amber" and "guessing" in finding(results, "classifier:c")["message"]
 
 
 def test_data_quality_findings():

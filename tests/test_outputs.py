@@ -66,7 +66,7 @@ def test_page_one_of_the_demo_stands_alone_and_names_the_planted_faults(demo):
         "Early warning",
         "debt_to_income",
         "Overrides",
-        "challenger against the champion",
+        "Champion against challenger",
     ]
     figures = [f"{results['approval']['rate']:.1%}", f"{results['book']['past_due'][2]['balance_rate']:.1%}"]
     for expected in ("Action is needed", "Selection bias", "Outcomes are unknown for", *faults, *figures):

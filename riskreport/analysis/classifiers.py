@@ -1,5 +1,6 @@
 """Predicted classes against actual ones, and which model predicts them best."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
 from riskreport.analysis.study import Study
 from riskreport.metrics.classes import Classification, classification
+from riskreport.metrics.rates import Z95
 from riskreport.portfolio.breakdowns import Classes
 
 IMBALANCE = 3  # the largest class over the smallest
@@ -30,10 +32,19 @@ def analyse(study: Study) -> Results:
     for name, ranking in rankings.items():
         if not ranking.best or ranking.rows < study.thresholds.min_outcomes:
             yield unassessed("classifier", "too_few", name)
+        elif not _beats_guessing(ranking.models[ranking.best]):
+            yield Finding("classifier", Status.AMBER, "guessing", vars(ranking), name)
         elif ranking.best == ranking.best_by_accuracy:
             yield Finding("classifier", Status.GREEN, "agree", vars(ranking), name)
         else:
             yield Finding("classifier", Status.AMBER, "disagree", vars(ranking), name)
+
+
+def _beats_guessing(model: Classification | None) -> bool:
+    """Any guess that ignores the applicant has recalls that add up to 1."""
+    sizes = [(row.recall, row.tp + row.fn) for row in model.classes if row.tp + row.fn] if model else []
+    error = math.sqrt(sum(recall * (1 - recall) / size for recall, size in sizes))
+    return sum(recall for recall, _ in sizes) - Z95 * error > 1
 
 
 def _rank(classes: Classes) -> Ranking:

@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
+import numpy as np
+
 from riskreport.analysis.findings import Figure, Results
 from riskreport.analysis.study import Study
 from riskreport.metrics.classes import Confusion
@@ -21,7 +23,7 @@ class CutoffConfusion(Confusion):
 def analyse(study: Study) -> Results:
     for name, scores in study.portfolio.scores.items():
         yield Figure("confusion", _at_the_cutoff(study, scores), name)
-        yield Figure("stricter_confusion", _at_a_stricter_cutoff(scores), name)
+        yield Figure("stricter_confusion", _at_a_stricter_cutoff(scores, scores.model.cutoff_risk(study.period)), name)
 
 
 def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
@@ -49,12 +51,13 @@ def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
     return CutoffConfusion(**asdict(counts), basis=basis, cutoffs=cutoffs)
 
 
-def _at_a_stricter_cutoff(scores: Scores) -> CutoffConfusion | None:
-    """Among booked loans every figure can be had: here for a cutoff that would have declined about a tenth of them."""
+def _at_a_stricter_cutoff(scores: Scores, today: float | None) -> CutoffConfusion | None:
+    """Among booked loans every figure can be had: here, declining about a tenth of those inside today's cutoff."""
     tally = scores.loans
-    if len(tally.risk) < 2:
+    allowed = tally.observed.total[: len(tally.risk) if today is None else np.searchsorted(tally.risk, today, "right")]
+    if len(allowed) < 2:
         return None
-    last = min(int(quantile_positions(tally.observed.total, STRICTER_KEEPS)), len(tally.risk) - 2)
+    last = min(int(quantile_positions(allowed, STRICTER_KEEPS)), len(allowed) - 2)
     inside, beyond = tally[: last + 1], tally[last + 1 :]
     counts = Confusion.of(float(beyond.bad), float(beyond.good), float(inside.good), float(inside.bad))
     cutoff = scores.model.score_of(tally.risk[last])

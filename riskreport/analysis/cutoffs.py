@@ -35,6 +35,8 @@ class CutoffRow:
 
 def analyse(study: Study) -> Results:
     for name, scores in study.portfolio.scores.items():
+        cutoff = scores.model.cutoff_risk(study.period)
+        yield Figure("cutoff", None if cutoff is None else scores.model.score_of(cutoff), name)
         yield Figure("cutoffs", _table(study, scores) if len(scores.loans.risk) > 1 else [], name)
 
 
@@ -104,9 +106,9 @@ def _candidates(scores: Scores, today: float, can_loosen: bool) -> Floats:
     everyone = tally.everyone.total
     shares = everyone[: np.searchsorted(tally.risk, today, "right")].sum() / everyone.sum() + STEPS
     risks = tally.risk[quantile_positions(everyone, shares[shares > 0].clip(max=1))]
-    spread = float(np.ptp(np.r_[risks, today]))
-    if spread and len(tally.risk) > 100:  # a cutoff that someone could set
-        risks = risks.round(1 - int(np.floor(np.log10(spread))))
+    steps = np.diff(np.unique(np.r_[risks, today]))
+    if len(steps) and len(tally.risk) > 100:  # a cutoff that someone could set
+        risks = risks.round(-int(np.floor(np.log10(steps.min() / 2))))
     return np.unique(np.r_[risks if can_loosen else risks[risks < today], today])
 
 

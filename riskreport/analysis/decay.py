@@ -37,6 +37,8 @@ def analyse(study: Study) -> Results:
             finding = unassessed("decay", decay.reason or "too_few", name)
         else:
             wording = {Status.RED: "decayed", Status.AMBER: "perhaps", Status.GREEN: "none"}[decay.status]
+            if decay.status is Status.GREEN and (decay.change or 0) <= -study.thresholds.auroc_change:
+                wording = "noise"
             finding = study.on_outcomes(
                 Finding("decay", study.of_model(scores, decay.status), wording, vars(decay), name)
             )

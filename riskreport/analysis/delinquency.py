@@ -22,7 +22,8 @@ class Delinquency:
     by_amount: Estimate
     possible: Estimate  # if the unknown outcomes were all good, or all bad
     baseline_rate: float | None
-    recent_rate: float | None  # of the judged months outside the baseline
+    recent: Months  # the judged months outside the baseline
+    recent_rate: float | None
     change: float | None
     amber_at: float | None
     status: Status
@@ -61,6 +62,7 @@ def analyse(study: Study) -> Results:
             rate_by_amount(cells, cells.bad, cells.good),
             possible,
             baseline_rate=change.before.value if change else None,
+            recent=Months.of(span.recent),
             recent_rate=change.after.value if change else None,
             change=change.difference if change else None,
             amber_at=change.before.value * amber if change and amber else None,

@@ -104,14 +104,14 @@ def analyse(config: Config, portfolio: Portfolio) -> dict[str, Any]:
 
 def _worded(finding: Finding, words: Words) -> dict[str, Any]:
     key, values = f"findings.{finding.check}", {"subject": finding.subject, **finding.values}
-    title = words(f"{key}.title", **values)
+    action = own if (own := f"{key}.{finding.wording}_action") in words.messages else f"{key}.action"
     return {
         "id": f"{finding.check}:{finding.subject}" if finding.subject else finding.check,
         "check": finding.check,
         "status": finding.status,
-        "title": title,
+        "title": words(f"{key}.title", **values),
         "message": words(f"reasons.{finding.reason}" if finding.reason else f"{key}.{finding.wording}", **values),
-        "action": words(f"{key}.action", **values) if finding.status.is_alert else None,
+        "action": words(action, **values) if finding.status.is_alert else None,
         "standing": finding.standing,
         "trend": None,  # the archive fills this in
     }

@@ -14,7 +14,7 @@ from riskreport.metrics.tally import Mask, Mass, Tally
 from riskreport.portfolio.breakdowns import Segment
 from riskreport.portfolio.cells import Cells
 
-MOST_ROWS = 20  # the rest fold into "other", unless they raise an alert
+MOST_ROWS = 20  # the rest fold into "other", unless they raise an alert or drove a change
 DRIVERS = 3
 
 
@@ -182,8 +182,10 @@ def _breakdown(
     volume = approval.shown.cases.total + delinquency.shown.cases.total
     by_volume = [int(index) for index in np.argsort(-volume, kind="stable") if volume[index]]
     tail = by_volume[MOST_ROWS - 1 :] if len(by_volume) > MOST_ROWS else []
+    splits = approval.split(segment.values), delinquency.split(segment.values)
+    drivers = {driver.value for split in splits if split for driver in split.drivers}
     alerts = [index for index in tail if statuses.get(index, Status.GREEN).is_alert][:MOST_ROWS]
-    folded = sorted(set(tail) - set(alerts))
+    folded = sorted(index for index in tail if index not in alerts and segment.values[index] not in drivers)
     groups = [[index] for index in sorted(set(by_volume) - set(folded))] + ([folded] if folded else [])
     tallies = _tallies(segment, groups)
     rows = []
@@ -203,9 +205,7 @@ def _breakdown(
             )
         )
     error = max((tie_error(tally) or 0 for tally in tallies.values()), default=0) if segment.is_grouped else None
-    return Breakdown(
-        segment.name, rows, len(folded), approval.split(segment.values), delinquency.split(segment.values), error
-    )
+    return Breakdown(segment.name, rows, len(folded), *splits, error)
 
 
 def _tallies(segment: Segment, groups: list[list[int]]) -> dict[int, Tally]:

@@ -36,6 +36,10 @@ def draft_config(data: str, options: dict[str, str], folder: Path, ask: Ask) -> 
     lines = [
         f"# Check the guessed columns and fill in each line marked {_FILL[:-1]}. Then: riskreport run THIS_FILE",
         "",
+        "# title: Personal loans",
+        "# currency: USD",
+        "# baseline: {from: 2024-01, to: 2024-12}  # what later months are compared with; by default the earliest",
+        "",
         "applications:",
         "  source:",
         *(f"    {key}: {_text(value)}" for key, value in {"path": path, **options}.items()),

@@ -10,7 +10,7 @@ from riskreport.wording import BLANK, Words
 Results = Mapping[str, Any]
 TREND_POINTS = 24
 USEFUL_WORST_CASE = 0.15
-PAGE_ONE_BYTES = 1500  # of UTF-8, which tracks width in Hangul too
+PAGE_ONE_BYTES, NAMED_BYTES = 1500, 330  # of UTF-8, which tracks width in Hangul too
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def headline_model(results: Results) -> Any:
 
 
 def tiles(results: Results, words: Words) -> list[Tile]:
-    return [tile for make in (_decisions, _delinquency, _tape, _auroc) for tile in make(results, words)]
+    return [tile for make in (_decisions, _delinquency, _tape, _auroc, _classifier) for tile in make(results, words)]
 
 
 def _trend(rows: Sequence[Any], path: str) -> list[float | None]:
@@ -74,7 +74,9 @@ def _delinquency(results: Results, words: Words) -> Iterator[Tile]:
     delinquency, basis = results["delinquency"], results["basis"]
     if not basis["outcome"]:
         return
-    notes = _notes(words, delinquency, against_baseline=delinquency["change"], bad_loans=delinquency["rate"])
+    # The comparison leaves out any judged months that are in the baseline.
+    change = "against_baseline" if delinquency["recent"]["from"] == delinquency["from"] else "recent_against_baseline"
+    notes = _notes(words, delinquency, **{change: delinquency["change"]}, bad_loans=delinquency["rate"])
     if basis["outcome"] == "status":
         notes.append(words("tiles.status_as_of" if basis["outcomes_as_of"] else "tiles.status_undated", **basis))
     yield Tile(
@@ -112,7 +114,11 @@ def _auroc(results: Results, words: Words) -> Iterator[Tile]:
     auroc = model["selection_bias"]["auroc"] if is_complete else model["auroc"]
     band = model["selection_bias"]["band"] if is_complete else auroc["band"]
     notes = _notes(words, model["decay"], like_for_like=model["decay"]["change"])
-    notes += _notes(words, auroc | {"band": band, "model": results["basis"]["headline_model"]}, auroc_band=band)
+    notes += _notes(
+        words,
+        auroc | {"band": band, "model": results["basis"]["headline_model"]},
+        auroc_band=None if model["auroc"]["reason"] else band,
+    )
     yield Tile(
         words("tiles.auroc_all" if is_complete else "tiles.auroc"),
         words.format_field(auroc["value"], "auc"),
@@ -120,6 +126,15 @@ def _auroc(results: Results, words: Words) -> Iterator[Tile]:
         notes or [words(f"reasons.{model['auroc']['reason']}")],
         [] if is_complete and model["selection_bias"]["gap"]["value"] else _trend(model["months"], "auroc.value"),
     )
+
+
+def _classifier(results: Results, words: Words) -> Iterator[Tile]:
+    """The headline of a report that has no outcome."""
+    for name, task in results["classifiers"].items() if not results["basis"]["outcome"] else ():
+        if task["best"]:
+            value = words.format_field(task["models"][task["best"]][task["ranked_by"]], "auc")
+            yield Tile(words("tiles.classifier", **task), value, name, [task["best"]], [])
+            return
 
 
 def verdict(results: Results, words: Words) -> str:
@@ -134,15 +149,18 @@ def alerts(results: Results) -> list[Any]:
     return [finding for finding in results["findings"] if finding["action"] and not finding["standing"]]
 
 
-def fitting_page_one(findings: Sequence[Any], room: int = PAGE_ONE_BYTES) -> tuple[list[Any], list[Any]]:
-    """The findings that page one has room to give in full, and those that it can still name."""
+def fitting_page_one(results: Results) -> tuple[list[Any], list[Any]]:
+    """The findings that page one has room to give in full, worst first, and the further alerts that it can name."""
     full, named, used = list[Any](), list[Any](), 0
-    for finding in findings:
-        size = 60 + len((finding["title"] + finding["message"] + finding["action"]).encode())
-        if not named and (used + size <= room or not full):
+    for finding in (finding for finding in results["findings"] if not finding["standing"]):
+        if not finding["action"] and (
+            finding["check"] == "feature_psi" or finding["message"] in (one["message"] for one in full)
+        ):
+            continue
+        used += 60 + len((finding["title"] + finding["message"] + (finding["action"] or "")).encode())
+        if used <= PAGE_ONE_BYTES or not full:
             full.append(finding)
-            used += size
-        elif sum(len(one["title"].encode()) for one in (*named, finding)) <= 330:
+        elif finding["action"] and sum(len(one["title"].encode()) for one in (*named, finding)) <= NAMED_BYTES:
             named.append(finding)
     return full, named
 

@@ -106,7 +106,7 @@ def render_page(results: Mapping[str, Any], settings: Settings, *, with_charts: 
         "table": table,
         "chart": chart,
         "plot": partial(Plot, colours),
-        "fitting_page_one": headline.fitting_page_one,
+        "page_one": headline.fitting_page_one(results),
     }
     values |= {"fonts": Markup(FONTS), "tint": tint, "logo": logo_uri(settings)}
     names = section_names() if settings.sections is None else settings.sections

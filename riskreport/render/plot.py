@@ -21,12 +21,12 @@ def palette(accent: str) -> dict[str, str]:
     """Series differ in dash or lightness as well as hue, for colour-blind readers and grey print."""
     return {
         "main": accent,
-        "main_band": tint(accent, 0.2),
+        "main_band": tint(accent, 0.27),
         "second": "#d9822b",
         "second_band": "#f3cfa6",
         "reference": "#6b7683",
         "faint": "#c3cad3",
-        "baseline": tint(accent, 0.09),
+        "baseline": "#f1f3f5",
         "held": "#e4e1da",
         "amber": "#b7791f",
         "red": "#b3261e",
