@@ -34,8 +34,8 @@ def build(
         raise StaleDataError(" ".join(reasons))
 
     log.info("Rendering")
-    with Folder(settings.archive_folder).locked() as folder:
-        results = with_changes(results, folder)
+    with Folder(settings.archive_folder).locked() as folder, open_record(folder.path) as record:
+        results = with_changes(results, folder, record.mailed())
         files, failure = render_files(results, settings, formats)
         folder.save(results["period"], files)
         write_index(folder, settings)

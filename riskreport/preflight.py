@@ -7,8 +7,10 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from riskreport.analysis.results import analyse
+from riskreport.archive.record import open_record
 from riskreport.config import Config, load_config
 from riskreport.delivery.due import due_at, local_time, newest_due
+from riskreport.delivery.message import report_message
 from riskreport.delivery.smtp import connect
 from riskreport.errors import OutputError, RiskReportError
 from riskreport.months import month_name
@@ -41,6 +43,8 @@ def check(path: Path) -> Iterator[tuple[str, str | RiskReportError]]:
 def _data(config: Config, pages: list[str]) -> str:
     results = analyse(config, reduce_portfolio(config, None, date.today()))
     pages.append(render_page(results, config.settings).html)
+    if config.settings.email:
+        report_message(results, b"", config.settings)
     rows = results["reconciliation"]
     found = f"{rows['rows_read']:,} rows read, {rows['rows_counted']:,} counted; the period is {results['period']}."
     return " ".join([found, *stale_reasons(results)])
@@ -58,6 +62,9 @@ def _output(config: Config) -> str:
     nearest = next(one for one in (folder, *folder.parents) if one.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise OutputError(f"Cannot write to {nearest}.")
+    if (folder / "runs.sqlite").exists():
+        with open_record(folder) as record:
+            record.months()
     return str(folder)
 
 

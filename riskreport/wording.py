@@ -80,7 +80,7 @@ class Words(string.Formatter):
             case "money":
                 return self._money(value)
             case "money_change":
-                return "+" * (round(value) > 0) + self._money(value)
+                return ("+" if round(value) > 0 else "") + self._money(value)
             case "month":
                 return self._month(value)
             case "months":

@@ -137,3 +137,11 @@ def test_a_missing_object_is_wrong_data_and_a_dead_store_is_a_fault(s3):
     with pytest.raises(SourceError, match=r"Cannot read s3://loans/a\.csv") as caught:
         figures(full_config({"path": "s3://loans/a.csv", "storage_options": dead}))
     assert servers.PASSWORD not in str(caught.value)
+
+
+def test_a_variable_inside_a_url_or_query_is_shown_by_its_name(sqlite, monkeypatch):
+    monkeypatch.setenv("KEY", "s3cret_key")
+    with pytest.raises(DataError, match=r"no such table: \$\{KEY\}"):
+        figures(full_config({"url": sqlite, "query": "select * from ${KEY}"}))
+    fsspec.filesystem("memory").pipe("/s3cret_key/a.csv", DATA.to_csv(index=False).encode())
+    assert "s3cret_key" not in json.dumps(figures(full_config("memory://${KEY}/a.csv")))

@@ -1,5 +1,6 @@
 """Is each month delivered once, whatever goes wrong? The clock is simulated; the mail server is real."""
 
+import json
 import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -136,3 +137,34 @@ def test_a_report_mailed_by_hand_counts_unless_its_data_was_stale(mail):
         if len(data) < 3000:
             assert once(mail, data=data) == 2
     assert (once(mail), len(mail.to(TEAM[0]))) == (0, 2)
+
+
+def test_mailing_a_held_month_by_hand_releases_it(mail):
+    quiet = portfolio().iloc[:2760]
+    assert once(mail, data=quiet) == 2
+    by_hand = job(mail, quiet).config
+    mail_on_demand(by_hand, run_on_demand(by_hand, "2024-12", "pdf"))
+    assert (once(mail, data=quiet), len(mail.to(TEAM[0]))) == (0, 1)
+
+
+def test_restatements_are_against_what_the_team_was_sent(mail):
+    once(mail, NOW - timedelta(days=30))
+    corrected = portfolio().drop(index=range(10))
+    for period, data in (("2024-11", corrected), ("2024-12", corrected.iloc[:2800])):
+        run_on_demand(job(mail, data).config, period, "json")
+    once(mail, data=corrected)
+    restated = json.loads(Path("reports/loans/2024-12/results.json").read_bytes())["restated"]
+    assert {row["month"] for row in restated} == {"2024-01"} and (restated[0]["was"], restated[0]["now"]) == (250, 240)
+
+
+def test_a_changing_queue_id_is_not_a_new_cause(mail):
+    for queue in ("abf", "cde"):
+        mail.data_reply = f"451 Temporary failure {queue}"
+        once(mail)
+    assert len(mail.to(OWNER)) == 1
+
+
+def test_a_damaged_record_sends_nothing_and_is_told_once(mail):
+    Path("reports/loans").mkdir(parents=True)
+    Path("reports/loans/runs.sqlite").write_text("not a database " * 20)
+    assert (once(mail), once(mail), len(mail.to(OWNER)), len(mail.received)) == (1, 1, 1, 1)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -140,3 +141,23 @@ def test_the_real_scheduler_fires_on_time_after_an_edit_and_stops_on_sigterm(mai
             process.terminate()
     assert process.returncode == 0 and "picked up the edited config" in log.read_text()
     assert str(THIS_MONTH - 1) in mail.to(TEAM[0])[1]["Subject"]
+
+
+def test_the_owner_hears_once_of_a_config_that_cannot_be_loaded(mail):
+    path = save_config(mail, source="${NO_SUCH_FOLDER}/loans.csv")
+    assert [cli("schedule", path, "--once").returncode for _ in range(2)] == [2, 2]
+    assert ["NO_SUCH_FOLDER" in message.get_content() for message in mail.to(OWNER)] == [True]
+
+
+def test_writes_that_the_system_refuses_leave_the_earlier_report_whole(mail):
+    path = save_config(mail)
+    assert cli("run", path).returncode == 0
+    earlier = (PERIOD / "report.pdf").read_bytes()
+    write_config(path, json.loads(path.read_text()) | {"title": "Changed", "sections": None})
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(earlier), len(earlier)))
+
+    assert cli("schedule", path, "--once", preexec_fn=little_room).returncode == 1
+    assert (PERIOD / "report.pdf").read_bytes() == earlier and not mail.to(TEAM[0])
+    assert (try_again(), len(mail.to(TEAM[0]))) == (0, 1)

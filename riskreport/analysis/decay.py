@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
 from riskreport.analysis.overrides import override_masks
 from riskreport.analysis.study import Change, Months, Study
+from riskreport.config.thresholds import Levels
 from riskreport.metrics import ranking
 from riskreport.metrics.decay import like_for_like
-from riskreport.metrics.rates import Z95
+from riskreport.metrics.rates import Z95, two_sided_p
 from riskreport.portfolio.scores import Scores
 
 MANY_OVERRIDES = 0.02  # of decisions
@@ -36,9 +37,8 @@ def analyse(study: Study) -> Results:
         if decay.status is Status.UNASSESSED:
             finding = unassessed("decay", decay.reason or "too_few", name)
         else:
-            wording = {Status.RED: "decayed", Status.AMBER: "perhaps", Status.GREEN: "none"}[decay.status]
-            if decay.status is Status.GREEN and (decay.change or 0) <= -study.thresholds.auroc_change:
-                wording = "noise"
+            is_material = (decay.change or 0) <= -study.thresholds.auroc_change
+            wording = decay.reason or ("decayed" if decay.status.is_alert else "noise" if is_material else "none")
             finding = study.on_outcomes(
                 Finding("decay", study.of_model(scores, decay.status), wording, vars(decay), name)
             )
@@ -61,13 +61,14 @@ def _test(study: Study, scores: Scores) -> Decay:
     matched = like_for_like(before, after, study.thresholds.min_outcomes)
     if not matched:
         return raw
-    margin, status = Z95 * matched.standard_error, Status.GREEN
-    if matched.change < -margin and matched.change <= -study.thresholds.auroc_change:
-        status = Status.AMBER if _underwriters_may_explain_it(study, scores) else Status.RED
+    margin, level = Z95 * matched.standard_error, study.thresholds.auroc_change
+    p = two_sided_p(matched.change / matched.standard_error) if matched.standard_error else float(not matched.change)
+    status = study.alert(-matched.change, Levels(amber=level, red=level), p)
+    is_in_doubt = status.is_alert and _underwriters_may_explain_it(study, scores)
     return replace(
         raw,
-        status=status,
-        reason=None,
+        status=status.at_most_amber() if is_in_doubt else status,
+        reason="overrides" if is_in_doubt else None,
         change=matched.change,
         low=matched.change - margin,
         high=matched.change + margin,

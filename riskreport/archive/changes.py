@@ -1,6 +1,7 @@
 """What has changed since the last report: findings that are new or resolved, and figures that were restated."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from riskreport.archive.folder import Folder
@@ -9,11 +10,18 @@ Results = dict[str, Any]
 _ALERTS = ("amber", "red")
 
 
-def with_changes(results: Results, folder: Folder) -> Results:
+def with_changes(results: Results, folder: Folder, mailed: Mapping[str, str]) -> Results:
+    """`mailed` has the hash of each period's last mailed PDF. If there is any, only those count as reported."""
+
+    def as_reported(period: str) -> Results | None:
+        if mailed and period not in mailed:
+            return None
+        found = folder.find_pdf(period, mailed[period]) if mailed else None
+        return found[0] if found else folder.results(period)
+
     period = results["period"]
-    earlier = [name for name in folder.periods() if name < period != "all"]
-    previous = folder.results(earlier[-1]) if earlier else None
-    same_period = folder.results(period)
+    earlier = (as_reported(name) for name in reversed(folder.periods()) if name < period != "all")
+    previous, same_period = next(filter(None, earlier), None), as_reported(period)
 
     before = (
         {finding["id"]: finding for finding in previous["findings"] if finding["status"] in _ALERTS} if previous else {}
@@ -28,11 +36,13 @@ def with_changes(results: Results, folder: Folder) -> Results:
 
     restated = _restated(previous, results) if previous else []
     if same_period:
-        # With no further change the note stands as it was, so that a rerun gives the same report.
-        own = _restated(same_period, results) or [
-            row for row in same_period["restated"] if row["reported_in"] == period
-        ]
-        restated = own + [row for row in restated if not any(_same_figure(row, other) for other in own)]
+        # Earlier notes stand, with the figure as it was first reported, so that a rerun gives the same report.
+        notes = {(row["month"], row["figure"]): row for row in same_period["restated"] if row["reported_in"] == period}
+        for row in _restated(same_period, results):
+            key = row["month"], row["figure"]
+            notes[key] = notes.get(key, row) | {"now": row["now"]}
+        restated = [*notes.values(), *(row for row in restated if (row["month"], row["figure"]) not in notes)]
+        restated = [row for row in restated if row["was"] != row["now"]]
     changes = {"previous_period": previous["period"] if previous else None, "resolved": resolved, "restated": restated}
     return results | {"findings": findings} | changes
 
@@ -41,10 +51,6 @@ def _trend(status: str, was_alert: bool) -> str | None:
     if status in _ALERTS:
         return "continuing" if was_alert else "new"
     return "resolved" if was_alert and status == "green" else None
-
-
-def _same_figure(one: Results, other: Results) -> bool:
-    return (one["month"], one["figure"]) == (other["month"], other["figure"])
 
 
 def _restated(old: Results, new: Results) -> list[Results]:

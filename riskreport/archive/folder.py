@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +61,11 @@ class Folder:
 
     def find_pdf(self, period: str, sha256: str) -> tuple[dict[str, Any], bytes] | None:
         """The results and PDF of the version, current or earlier, whose PDF has this hash."""
-        with self.locked():
+        with suppress(FileNotFoundError):  # a rerun is replacing the folder
             for path in (self.path / period).rglob("report.pdf"):
-                pdf, results = path.read_bytes(), self.results(str(path.parent.relative_to(self.path)))
-                if results and hashlib.sha256(pdf).hexdigest() == sha256:
-                    return results, pdf
+                if hashlib.sha256(pdf := path.read_bytes()).hexdigest() == sha256:
+                    results = self.results(str(path.parent.relative_to(self.path)))
+                    return (results, pdf) if results else None
         return None
 
     def save(self, period: str, files: Mapping[str, bytes]) -> None:

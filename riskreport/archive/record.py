@@ -128,6 +128,15 @@ class Record:
         )
         return list({(one.message_id, one.recipient): one for one in (Delivery(*row) for row in rows)}.values())
 
+    def mailed(self) -> dict[str, str]:
+        """For each period that anyone has been sent, the hash of the last PDF."""
+        return dict(
+            self.connection.execute("SELECT period, pdf_sha256 FROM deliveries WHERE state = 'sent' ORDER BY id")
+        )
+
+    def was_held(self, period: str) -> bool:
+        return any(run.period == period and run.outcome == "held" for run in self.runs())
+
     def was_told(self, period: str, cause: str) -> bool:
         return bool(
             self.connection.execute("SELECT 1 FROM notices WHERE period = ? AND cause = ?", [period, cause]).fetchone()

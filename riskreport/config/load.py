@@ -4,7 +4,7 @@ import os
 import re
 import typing
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from riskreport.config.document import Document, KeyPath, Problem, read_document
 from riskreport.config.rules import broken_rules
-from riskreport.config.secrets import without_secrets
+from riskreport.config.secrets import hidden_variables, without_secrets
 from riskreport.config.settings import Settings
 from riskreport.errors import ConfigError
 from riskreport.names import did_you_mean
@@ -37,6 +37,13 @@ class Config:
     settings: Settings
     folder: Path  # relative paths start here
     recorded: dict[str, Any]  # as typed, without secrets
+    hidden: dict[str, str] = field(repr=False)
+
+    def hide(self, text: str) -> str:
+        """The text with `${NAME}` back in place of each variable that may be a secret."""
+        for value, reference in self.hidden.items():
+            text = text.replace(value, reference)
+        return text
 
 
 def load_config(
@@ -51,6 +58,12 @@ def load_config(
     else:
         path = Path(source)
         document, folder, defaults = read_document(path), path.absolute().parent, {"name": path.stem}
+    return _validated(document, folder, defaults, out, mailing)
+
+
+def _validated(
+    document: Document, folder: Path, defaults: dict[str, str], out: str | os.PathLike[str] | None, mailing: bool
+) -> Config:
     typed = _plain(document.content)
     if not isinstance(typed, dict):
         raise ConfigError(f"{document.name} must be a mapping with at least applications: {{source: FILE}}.")
@@ -73,7 +86,19 @@ def load_config(
         problems += _explain(error.errors())
     if problems:
         raise ConfigError("\n".join(_messages(document, problems)))
-    return Config(settings, folder, without_secrets(_filled(typed)))
+    return Config(settings, folder, without_secrets(_filled(typed)), hidden_variables(typed))
+
+
+def load_contacts(path: Path) -> Config:
+    """Only as much of a config as it takes to tell its owner that the rest is wrong."""
+    content = read_document(path).content
+    kept = {
+        key: content[key]
+        for key in ("name", "language", "output", "email")
+        if isinstance(content, dict) and key in content
+    }
+    document = Document(str(path), kept | {"applications": {"source": "unused"}})
+    return _validated(document, path.absolute().parent, {"name": path.stem}, None, mailing=True)
 
 
 def _plain(value: Any) -> Any:
@@ -126,11 +151,11 @@ def _keys_at(at: KeyPath) -> list[str]:
     block: type[BaseModel] = Settings
     steps = iter(at)
     for step in steps:
-        if field := block.model_fields.get(str(step)):
-            block = next(_blocks_in(field.annotation))
-            if typing.get_origin(field.annotation) is dict:
+        if key := block.model_fields.get(str(step)):
+            block = next(_blocks_in(key.annotation))
+            if typing.get_origin(key.annotation) is dict:
                 next(steps, None)  # the user's own name for a model
-    return [field.alias or name for name, field in block.model_fields.items() if name != "frame"]
+    return [key.alias or name for name, key in block.model_fields.items() if name != "frame"]
 
 
 def _blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -1,26 +1,32 @@
 """Keeping passwords out of messages and archives."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 MASK = "***"
+SHORTEST_KEY = 6  # hiding a shorter value, such as a port, would garble other text
 _SECRET_KEYS = ("password", "token_command", "storage_options", "remote")
 _URL_KEYS = ("url", "path", "source")
 _REFERENCE = re.compile(r"\$\{\w+\}")
 _URL_PASSWORD = re.compile(r"(://[^:/]*:)(.*)(@)")
+_URL_TOKEN = re.compile(r"(https?://)([^:/@]+)@")
 _URL_QUERY = re.compile(r"(://[^?]*\?)(.*=.*)")
 
 
 def safe_url(url: str) -> str:
     """The URL without its password and query string, either of which may be a secret."""
-    return _URL_QUERY.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}\3", url))
+    url = _URL_TOKEN.sub(rf"\1{MASK}@", _URL_PASSWORD.sub(rf"\1{MASK}\3", url))
+    return _URL_QUERY.sub(rf"\1{MASK}", url)
 
 
 def url_secrets(url: str) -> Iterator[str]:
     if match := _URL_PASSWORD.search(url):
         yield from (match[2], unquote(match[2]), *match[2].split("@"))
+    if match := _URL_TOKEN.search(url):
+        yield match[2]
     if match := _URL_QUERY.search(url):
         yield from (match[2], *(value for _, value in parse_qsl(match[2])))
 
@@ -30,6 +36,17 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, MASK)
     return text
+
+
+def hidden_variables(value: Any, key: str = "") -> dict[str, str]:
+    """The values of the variables inside URLs and queries, any of which may be a key, each with its `${NAME}`."""
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else [(key, item) for item in value]
+        return {secret: name for inner, item in items for secret, name in hidden_variables(item, inner).items()}
+    if not isinstance(value, str) or not (key == "query" or "://" in value):
+        return {}
+    values = {os.environ.get(reference[2:-1], ""): reference for reference in _REFERENCE.findall(value)}
+    return {secret: reference for secret, reference in values.items() if len(secret) >= SHORTEST_KEY}
 
 
 def without_secrets(value: Any, key: str = "") -> Any:

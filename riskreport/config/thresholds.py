@@ -36,7 +36,7 @@ class Thresholds(Block):
     score_break: Positive = Field(
         default=0.25, description="The PSI between neighbouring months that marks a new scale."
     )
-    auroc_change: Share = Field(default=0.02, description="The smallest loss or gain of AUROC that matters.")
+    auroc_change: Positive = Field(default=0.02, le=1, description="The smallest loss or gain of AUROC that matters.")
     unknown_share: Share = Field(default=0.05, description="Of the judged booked loans.")
     freshness: Share = Field(default=0.5, description="Of the usual monthly volume; 0 for a book in run-off.")
     retained: Share = Field(

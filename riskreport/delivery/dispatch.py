@@ -29,8 +29,11 @@ def send_report(
     config: Config, record: Record, results: Mapping[str, Any], pdf: bytes, recipients: Sequence[str], now: datetime
 ) -> dict[str, Answer]:
     email, message = email_of(config.settings), report_message(results, pdf, config.settings)
-    # Mailed by hand ahead of its data, a report must not stand in for the scheduled one.
-    provisional = bool(stale_reasons(results)) or results["period"] >= f"{now:%Y-%m}"
+    # Mailed by hand ahead of its data, a report must not stand in for the scheduled one,
+    # unless the schedule had held it: then someone has looked, and released it.
+    provisional = (bool(stale_reasons(results)) and not record.was_held(results["period"])) or results[
+        "period"
+    ] >= f"{now:%Y-%m}"
     digest = hashlib.sha256(pdf).hexdigest()
 
     def enter(answers: Mapping[str, Answer]) -> None:

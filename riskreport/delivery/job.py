@@ -1,7 +1,8 @@
 """The monthly job of one report: work out from the record what is due, then build and mail it."""
 
 import logging
-import re
+import sqlite3
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -12,10 +13,11 @@ from riskreport.archive.folder import Folder
 from riskreport.archive.record import Record, Run, open_record, stamp
 from riskreport.config import Config
 from riskreport.config.delivery import Schedule
-from riskreport.delivery.dispatch import delivery_lock, send_notice, send_report, team, undelivered
+from riskreport.delivery.dispatch import delivery_lock, send_report, team, undelivered
 from riskreport.delivery.due import LONGEST_PAUSE, is_resting, local_time, newest_due
-from riskreport.delivery.worker import Built
-from riskreport.errors import ConfigError, DeliveryError, OutputError, RiskReportError, StaleDataError
+from riskreport.delivery.notices import tell_owner
+from riskreport.delivery.worker import Built, StoppedError
+from riskreport.errors import ConfigError, DeliveryError, OutputError, RiskReportError, StaleDataError, unexpected
 from riskreport.months import month_name, parse_month
 
 MOST_REFUSALS = 5  # permanent ones, of a recipient, when the others have the report
@@ -35,9 +37,8 @@ def schedule_of(config: Config) -> Schedule:
 class Job:
     config: Config
     build: Callable[[Config, int, date], Built]
-    # For when the record itself cannot be written.
-    told: set[tuple[str, str]] = field(default_factory=set)
-    broken_since: datetime | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    broken_since: datetime | None = None  # the record cannot be used
 
     def run_due(self, now: datetime, *, back_off: bool) -> int:
         """Try each due month, oldest first. Returns an exit code."""
@@ -66,10 +67,15 @@ class Job:
 
     def _attempt(self, record: Record, period: str, now: datetime) -> int:
         name = self.config.settings.name
+        if self.stop.is_set():
+            raise StoppedError
         record.add_attempt(period, now)
         try:
             status = self._deliver(record, period, now)
-        except RiskReportError as error:
+        except (StoppedError, sqlite3.Error):
+            raise
+        except Exception as caught:
+            error = caught if isinstance(caught, RiskReportError) else unexpected(caught)
             outcome = "held" if isinstance(error, StaleDataError) else "failed"
             log.error("%s %s %s: %s", name, period, outcome, error)
             self._tell_owner(record, outcome, period, str(error), now)
@@ -102,8 +108,13 @@ class Job:
         return str(results["status"])
 
     def _as_mailed(self, record: Record, period: str) -> Built | None:
-        mailed = [one for one in record.deliveries(period) if one.state in ("sent", "in_doubt") and not one.provisional]
-        return Folder(self.config.settings.archive_folder).find_pdf(period, mailed[-1].pdf_sha256) if mailed else None
+        settings = self.config.settings
+        mailed = [
+            one
+            for one in record.deliveries(period)
+            if one.state in ("sent", "in_doubt") and not one.provisional and one.recipient in team(settings)
+        ]
+        return Folder(settings.archive_folder).find_pdf(period, mailed[-1].pdf_sha256) if mailed else None
 
     def _fates(self, record: Record, period: str) -> dict[str, str]:
         """Each member of the team: sent, in_doubt, given_up or waiting."""
@@ -129,20 +140,4 @@ class Job:
         return all(told), not told
 
     def _tell_owner(self, record: Record | None, kind: str, period: str, detail: str, now: datetime) -> bool:
-        """Once a cause. Counts and times change from one try to the next, so digits and plurals are no part of it."""
-        email, cause = self.config.settings.email, kind + ": " + re.sub(r"[0-9][0-9,.]*|s\b", "", detail)
-        if (
-            not (email and email.failures_to)
-            or (period, cause) in self.told
-            or (record and record.was_told(period, cause))
-        ):
-            return True
-        try:
-            send_notice(self.config, kind, period, detail)
-        except RiskReportError as error:
-            log.error("%s: could not tell failures_to: %s", self.config.settings.name, error)
-            return False
-        self.told.add((period, cause))
-        if record:
-            record.add_notice(period, cause, now)
-        return True
+        return not self.stop.is_set() and tell_owner(self.config, record, kind, period, detail, now)

@@ -13,6 +13,7 @@ from pathlib import Path
 from riskreport.config import load_config
 from riskreport.delivery.due import due_at, local_time, newest_due
 from riskreport.delivery.job import Job, schedule_of
+from riskreport.delivery.notices import tell_of_broken_config
 from riskreport.delivery.worker import StoppedError, build_apart
 from riskreport.errors import ConfigError, RiskReportError, unexpected
 from riskreport.months import month_name
@@ -45,10 +46,11 @@ class Watched:
             schedule_of(config)
         except RiskReportError as error:
             log.error("%s%s", error, " The last good settings stay in force." if self.job else "")
+            tell_of_broken_config(self.path, str(error), datetime.now(UTC))
             return False
         if self.job:
             log.info("%s: picked up the edited config.", config.settings.name)
-        self.job = Job(config, partial(build_apart, self.stop))
+        self.job = Job(config, partial(build_apart, self.stop), self.stop)
         return True
 
     def wake(self, *, once: bool = False) -> int:

@@ -1,5 +1,6 @@
 """The account of every row read: which were counted, and why the others were not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import narwhals as nw
@@ -32,6 +33,12 @@ class Ledger:
     accounts: tuple[int, int] = (0, 0)  # loans in the outcome's own source, and those with no application
     left_out: dict[str, tuple[int, float]] = field(default_factory=dict)  # rows and applications, by reason
     ignored_outcomes: float = 0  # on applications that never became loans
+
+    def renamed(self, rename: Callable[[str], str]) -> "Ledger":
+        inputs = [replace(one, name=rename(one.name)) for one in self.inputs]
+        return replace(
+            self, inputs=inputs, absent_columns=[(rename(file), column) for file, column in self.absent_columns]
+        )
 
 
 def read_from(applications: Applications, records: Records | None) -> Ledger:

@@ -1,7 +1,7 @@
 """From the sources to the fixed set of aggregates that every section works from."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import narwhals as nw
@@ -9,6 +9,7 @@ import numpy as np
 
 from riskreport.config import Config, Settings
 from riskreport.config.data import Outcome
+from riskreport.errors import RiskReportError
 from riskreport.months import month_of
 from riskreport.names import name_key
 from riskreport.portfolio.applications import measures
@@ -43,6 +44,15 @@ class Portfolio:
 
 
 def reduce_portfolio(config: Config, period: int | None, today: date) -> Portfolio:
+    try:
+        portfolio = _reduce(config, period, today)
+    except RiskReportError as error:
+        error.args = (config.hide(str(error)),)
+        raise
+    return replace(portfolio, ledger=portfolio.ledger.renamed(config.hide))
+
+
+def _reduce(config: Config, period: int | None, today: date) -> Portfolio:
     settings = config.settings
     with open_engine(settings.engine, config.folder) as engine, ThreadPoolExecutor(1) as meanwhile:
         joined = read_and_join(engine, settings, period, month_of(today))

@@ -71,7 +71,7 @@ def context(results: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
 def fill(template: str, settings: Settings, values: Mapping[str, Any]) -> str:
     try:
         return _CONTROL.sub("", environment(settings.branding.templates).get_template(template).render(values))
-    except (jinja2.TemplateError, KeyError, TypeError) as error:
+    except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         if not settings.branding.templates:
             raise
         where = f"{error.filename}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else template

@@ -21,8 +21,8 @@ def with_retries(action: Callable[[], T]) -> T:
     for pause in PAUSES:
         try:
             return action()
-        except PassingError as error:
-            log.warning("%s Trying again in %d s.", error, pause)
+        except PassingError:
+            log.warning("A source did not answer. Trying again in %d s.", pause)
             time.sleep(pause)
     return action()
 

@@ -111,8 +111,9 @@ def _typed(stored: Any, name: str, index: int, source: Source, request: Request)
         functions.lit(0).alias("row"),  # Spark has no row numbers
     )
     # A Spark timestamp is an instant; its date is taken in the session's time zone.
-    instants = [alias for alias, kind in selected.dtypes if kind.startswith("timestamp")]
-    frame = nw.from_native(selected.withColumns({alias: selected[alias].cast("date") for alias in instants}))
+    for alias in [alias for alias, kind in selected.dtypes if kind.startswith("timestamp")]:
+        selected = selected.withColumn(alias, selected[alias].cast("date"))
+    frame = nw.from_native(selected)
     schema = frame.collect_schema()
     return frame.with_columns(
         **{alias: _reading(field, alias, schema[alias], name) for alias, field in request.fields.items()}
