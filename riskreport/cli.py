@@ -1,7 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
+import gc
 import json
-import os
 import signal
 import sys
 from enum import StrEnum
@@ -167,7 +167,7 @@ def schema() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that scratch files are removed
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own holds 50 MB more, and is no faster here
+    gc.set_threshold(100_000)  # imports and page layout make many objects that live to the end
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="riskreport")
@@ -175,3 +175,5 @@ def main() -> None:
         error = caught if isinstance(caught, RiskReportError) else unexpected(caught)
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # spares the interpreter a last, long collection

@@ -25,7 +25,6 @@ from riskreport.sources.files import File
 from riskreport.sources.layout import data_rows, find_header, is_remark
 from riskreport.sources.numbers import first_true
 
-BLOCK_BYTES = 4 * limits.LINE_BYTES
 SAMPLE_BYTES = 2 * limits.LINE_BYTES
 _LONG_LINE = f"has a line over the limit of {limits.LINE_BYTES:,} bytes, or a quote that is never closed."
 
@@ -135,13 +134,15 @@ def _batches(file: File, source: Source, layout: _Layout) -> Iterator[tuple[list
 
     names = [str(position) for position in range(layout.width)]
     delivered = 0
+    # Small blocks keep a small file's memory low; large ones keep a large file's overhead low.
+    block_size = limits.LINE_BYTES * (4 if file.path.stat().st_size > 20_000_000 else 1)
     try:
         with _open(file) as stream:
             for batch in pyarrow.csv.open_csv(
                 stream,
                 pyarrow.csv.ReadOptions(
                     use_threads=False,  # row numbers are known only to the serial reader
-                    block_size=BLOCK_BYTES,
+                    block_size=block_size,
                     skip_rows=layout.first_row - 1,
                     column_names=names,
                     encoding=source.encoding.removesuffix("-sig"),

@@ -69,6 +69,7 @@ def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> li
             converter.finish()
         except ReadAgainError:
             continue
+        pa.default_memory_pool().release_unused()
         return absent
 
 
