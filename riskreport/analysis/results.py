@@ -42,6 +42,7 @@ from riskreport.wording import Words
 
 # Findings of one status are listed in this order.
 ANALYSES: list[Callable[[Study], Results]] = [
+    selection_bias.analyse,  # the slowest, so it starts first; its finding is listed apart
     delinquency.analyse,
     vintages.analyse,
     approval.analyse,
@@ -56,7 +57,6 @@ ANALYSES: list[Callable[[Study], Results]] = [
     overrides.analyse,
     classifiers.analyse,
     narrowing.analyse,
-    selection_bias.analyse,
     confusion.analyse,
     cutoffs.analyse,
     reconciliation.analyse,
@@ -76,7 +76,7 @@ def analyse(config: Config, portfolio: Portfolio) -> dict[str, Any]:
             else:
                 (figures if result.model is None else models[result.model])[result.key] = result.value
     # Stale data comes first: it puts the other findings in doubt.
-    findings.sort(key=lambda finding: (finding.status.order, finding.check != "freshness"))
+    findings.sort(key=lambda finding: (finding.standing, finding.status.order, finding.check != "freshness"))
     config_text = json.dumps(config.recorded, sort_keys=True)
     results: dict[str, Any] = _plain(
         {

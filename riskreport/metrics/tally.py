@@ -102,9 +102,12 @@ class Tally:
             return cls.from_sorted(risk[order], mass[order], is_bad[order], ~is_bad[order])
         bad_risk, bad_counts = np.unique(risk[is_bad], return_counts=True)
         everyone = np.sort(risk)
+        first = np.searchsorted(everyone, bad_risk)
+        after = first + bad_counts
+        is_shared = everyone.take(after, mode="clip") == bad_risk  # with a good loan
+        after[is_shared] = np.searchsorted(everyone, bad_risk[is_shared], "right")
         bounds = np.empty(2 * len(bad_risk) + 2)
-        bounds[0], bounds[-1] = 0, len(everyone)
-        bounds[1:-1:2], bounds[2:-1:2] = (np.searchsorted(everyone, bad_risk, side) for side in ("left", "right"))
+        bounds[0], bounds[1:-1:2], bounds[2:-1:2], bounds[-1] = 0, first, after, len(everyone)
         bads = np.zeros(len(bounds) - 1)
         bads[1::2] = bad_counts
         ranks = np.arange(len(bads), dtype=np.float64)

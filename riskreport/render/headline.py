@@ -139,10 +139,9 @@ def _classifier(results: Results, words: Words) -> Iterator[Tile]:
 
 def verdict(results: Results, words: Words) -> str:
     statuses = [finding["status"] for finding in results["findings"] if not finding["standing"]]
-    return words(
-        f"verdict.{results['status']}",
-        **{name: statuses.count(name) for name in ("red", "amber", "green", "unassessed")},
-    )
+    counts = {name: statuses.count(name) for name in ("red", "amber", "green", "unassessed")}
+    keys = [results["status"], *["some_unassessed"] * (0 < counts["unassessed"] < len(statuses))]
+    return " ".join(words(f"verdict.{key}", **counts) for key in keys)
 
 
 def alerts(results: Results) -> list[Any]:
