@@ -77,6 +77,7 @@ def test_a_fault_far_down_a_large_file_is_found_with_its_row():
         (gzip.compress((HEADER + GOOD * 500).encode())[:-30], "a.csv.gz", "damaged"),
         (HEADER + "x" * 3_000_000, "a.csv", "over the limit of 1,000,000 bytes"),
         (HEADER + GOOD * 200 + "x" * 13_000_000, "a.csv", "over the limit of 1,000,000 bytes"),
+        (HEADER + GOOD + "x" * 120_000, "a.csv", "row 3: has 1 field"),
         (HEADER, "a.parquet", "not a Parquet file"),
         (HEADER, "a.xlsx", "not a workbook"),
         (HEADER, "a.zip", "damaged"),

@@ -23,7 +23,8 @@ _NOTE = r"^[^;|\t]*(?:[^\s\d]{2,} [^\s\d]{2,} |[^\s\d]{2,} ?: )[^;|\t]*$"
 
 def is_remark(cells: Sequence[str]) -> bool:
     """Whether the filled cells of a short row are a total or a sentence rather than data."""
-    return bool(re.search(_TOTAL, cells[0].strip()) or (len(cells) == 1 and re.search(_NOTE, cells[0])))
+    start = cells[0].strip()[:200]  # the patterns are slow on very long text
+    return bool(re.search(_TOTAL, start) or (len(cells) == 1 and re.search(_NOTE, start)))
 
 
 def find_header(rows: Sequence[Sequence[str]], fields: Fields) -> tuple[tuple[int, int], int]:
