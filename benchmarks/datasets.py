@@ -112,7 +112,7 @@ def tape(rows, path):
     defaults = np.where(random.random(size) < 1 / (1 + np.exp((score - 550) / 40)), random.integers(3, 30, size), 99)
     ids, months = (
         "L" + pd.Series(random.permutation(size)).astype(str).str.zfill(9),
-        np.datetime64("2023-01") + np.arange(36),
+        np.arange("2023-01", "2026-01", dtype="datetime64[M]"),
     )
     path.mkdir()
     pd.DataFrame({"id": ids, "date": months[start], "score": score}).to_parquet(path / "loans.parquet")

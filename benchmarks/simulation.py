@@ -93,7 +93,7 @@ def decay_run(random, size, before, after):
 def healthy_lender(random, size):
     """Two years in which nothing changes, with 30 segment values, 10 features and a challenger."""
     frame = applicants(random, size, 0.7, overrides=0.02, at_random=0.02)
-    frame["date"] = np.datetime64("2024-01-01") + random.integers(0, 730, size)
+    frame["date"] = np.datetime64("2024-01-01") + random.integers(0, 730, size).astype("timedelta64[D]")
     frame["pd"] = expit(INTERCEPT + SLOPE * frame["risk"])
     frame["rival"] = frame["risk"] + random.normal(0, 0.4, size)
     frame["branch"] = random.integers(0, 30, size)

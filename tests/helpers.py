@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -44,16 +45,24 @@ def shared(name):
     return path
 
 
+def later(month, months):
+    return np.datetime64(month, "M") + np.asarray(months).astype("timedelta64[M]")
+
+
+def from_today(months):
+    return str(later(date.today(), months))
+
+
 def portfolio(size=3000, months=12, seed=0, start="2024-01"):
     random = np.random.default_rng(seed)
     risk = random.normal(size=size)
     score = np.round(620 - 50 * risk).astype(int)
     approved = score >= 600
-    month = np.datetime64(start) + np.arange(size) * months // size
+    month = later(start, np.arange(size) * months // size)
     return pd.DataFrame(
         {
             "id": [f"A{number:06d}" for number in range(size)],
-            "date": (month.astype("datetime64[D]") + random.integers(0, 28, size)).astype(str),
+            "date": (month.astype("datetime64[D]") + random.integers(0, 28, size).astype("timedelta64[D]")).astype(str),
             "decision": np.where(approved, "yes", "no"),
             "score": score,
             "pd": expit(-1.8 + 1.15 * risk).round(4),

@@ -1,7 +1,5 @@
 """Each of these rules prevents a plausible wrong number."""
 
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +11,7 @@ from helpers import (
     config,
     figures,
     finding,
+    from_today,
     full_config,
     portfolio,
     rows,
@@ -72,9 +71,8 @@ def test_rates_and_ranking_equal_pandas():
 
 
 def test_the_period_is_the_newest_month_that_has_ended():
-    this_month = np.datetime64(date.today(), "M")
-    results = figures(config(portfolio(300, 3, start=str(this_month - 2))))
-    assert (results["period"], states(results)["after_period"]) == (str(this_month - 1), 100)
+    results = figures(config(portfolio(300, 3, start=from_today(-2))))
+    assert (results["period"], states(results)["after_period"]) == (from_today(-1), 100)
 
 
 def test_undated_data_is_one_mature_snapshot():
@@ -105,8 +103,7 @@ def test_the_newest_mature_months_are_judged(outcome, period, judged):
 
 
 def test_a_future_period_does_not_mature_young_loans():
-    this_month = np.datetime64(date.today(), "M")
-    results = figures(config(portfolio(300, 2, start=str(this_month - 2)), outcome=WINDOW), str(this_month + 12))
+    results = figures(config(portfolio(300, 2, start=from_today(-2)), outcome=WINDOW), from_today(12))
     assert results["delinquency"]["rate"] is None
 
 

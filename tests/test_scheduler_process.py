@@ -10,17 +10,17 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers import cli, command, config, pdf_pages, portfolio, write_config
+from helpers import cli, command, config, later, pdf_pages, portfolio, write_config
 from mailserver import OWNER, PASSWORD, TEAM
 
 from riskreport.config import load_config
 from riskreport.delivery.job import Job
 from riskreport.delivery.worker import build_here
+from riskreport.months import parse_month
 
-THIS_MONTH = np.datetime64(datetime.now(UTC).date(), "M")
-PERIOD = Path(f"reports/loans/{THIS_MONTH - 1}")
+LAST_MONTH = str(later(datetime.now(UTC).date(), -1))
+PERIOD = Path(f"reports/loans/{LAST_MONTH}")
 
 # Runs what is due, with a fault at one call of one function.
 FAULTY = """
@@ -50,7 +50,7 @@ sys.exit(Job(load_config("loans.yaml"), build_here).run_due(datetime.now(UTC), b
 
 
 def save_config(mail, name="loans", source="loans.csv", **schedule):
-    portfolio(start=str(THIS_MONTH - 12)).to_csv("loans.csv", index=False)
+    portfolio(start=str(later(LAST_MONTH, -11))).to_csv("loans.csv", index=False)
     top = {"name": name, "schedule": {"day": 1, "at": "00:00", **schedule}, "email": mail.settings(), "sections": []}
     return write_config(Path(f"{name}.yaml"), config(source, model=None, top=top))
 
@@ -89,7 +89,7 @@ def assert_whole():
 def test_kill_9_leaves_nothing_half_written_lost_or_doubled(mail, stage, in_doubt):
     path = save_config(mail)
     write_config(Path("earlier.yaml"), json.loads(path.read_text()) | {"title": "Earlier"})
-    build_here(load_config("earlier.yaml"), THIS_MONTH.astype(int) + 1970 * 12 - 1, datetime.now(UTC).date())
+    build_here(load_config("earlier.yaml"), parse_month(LAST_MONTH), datetime.now(UTC).date())
     earlier = (PERIOD / "report.pdf").read_bytes()
     killed = subprocess.run(
         [sys.executable, "-c", FAULTY, "kill", *stage.split()], env=os.environ | {"TMPDIR": str(Path.cwd())}
@@ -140,7 +140,7 @@ def test_the_real_scheduler_fires_on_time_after_an_edit_and_stops_on_sigterm(mai
         finally:
             process.terminate()
     assert process.returncode == 0 and "picked up the edited config" in log.read_text()
-    assert str(THIS_MONTH - 1) in mail.to(TEAM[0])[1]["Subject"]
+    assert LAST_MONTH in mail.to(TEAM[0])[1]["Subject"]
 
 
 def test_the_owner_hears_once_of_a_config_that_cannot_be_loaded(mail):

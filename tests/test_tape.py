@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import config, figures, finding, rows, states, status, without
+from helpers import config, figures, finding, later, rows, states, status, without
 from pytest import approx
 
 from riskreport.errors import DataError
@@ -14,7 +14,7 @@ TAPE = {"id": "id", "date": "month", "column": "dpd", "bad_at_least": 90, "windo
 def tape_of(histories, start="2024-01"):
     """Each loan's days past due from month 0 on book; "-" is no record and None a blank."""
     records = [
-        (loan, str(np.datetime64(start) + age), dpd)
+        (loan, str(later(start, age)), dpd)
         for loan, history in histories.items()
         for age, dpd in enumerate(history)
         if dpd != "-"
@@ -69,9 +69,9 @@ def simulated(bad_month=None, size=9000, months=18):
     random = np.random.default_rng(3)
     month = np.arange(size) % months
     defaults = np.where(random.random(size) < np.where(month == bad_month, 0.4, 0.1), random.integers(3, 9, size), 99)
-    applications = pd.DataFrame({"id": np.arange(size), "date": (np.datetime64("2024-01") + month).astype(str)})
+    applications = pd.DataFrame({"id": np.arange(size), "date": later("2024-01", month).astype(str)})
     loan, age = np.nonzero(np.arange(months) < (months - month)[:, None])
-    tape = pd.DataFrame({"id": loan, "month": (np.datetime64("2024-01") + month[loan] + age).astype(str), "age": age})
+    tape = pd.DataFrame({"id": loan, "month": later("2024-01", month[loan] + age).astype(str), "age": age})
     return applications, tape.assign(dpd=30 * np.maximum(age - defaults[loan] + 3, 0), balance=1000 + loan % 7 * 100)
 
 

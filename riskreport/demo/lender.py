@@ -55,7 +55,7 @@ def simulate(seed: int = 2024) -> Lender:
     applications = pa.table(
         {
             "application_id": np.arange(100_001, 100_001 + size),
-            "applied_on": starts[month] + random.integers(0, 28, size),
+            "applied_on": starts[month] + random.integers(0, 28, size).astype("timedelta64[D]"),
             "decision": decision,
             "amount": amount,
             "channel": channel,
