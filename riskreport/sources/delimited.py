@@ -119,7 +119,8 @@ def _batches(file: File, source: Source, layout: _Layout) -> Iterator[tuple[list
     def ragged_row(number: int, fields: int) -> DataError:
         return DataError(
             f"{file.name}, row {number}: has {fields} field{'s' * (fields != 1)} where the header has "
-            f"{len(layout.header)}. Remove the row if it is a note, or put quotes around a value that contains {layout.delimiter!r}."
+            f"{len(layout.header)}. Remove the row if it is a note, or put quotes around a value that "
+            f"contains {layout.delimiter!r}."
         )
 
     def on_misfit(row: Any) -> str:
