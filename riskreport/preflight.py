@@ -9,11 +9,10 @@ from pathlib import Path
 from riskreport.analysis.results import analyse
 from riskreport.archive.record import open_record
 from riskreport.config import Config, load_config
-from riskreport.delivery.due import due_at, local_time, newest_due
+from riskreport.delivery.due import next_run
 from riskreport.delivery.message import report_message
 from riskreport.delivery.smtp import connect
 from riskreport.errors import OutputError, RiskReportError
-from riskreport.months import month_name
 from riskreport.portfolio.reduce import reduce_portfolio
 from riskreport.render.pages import render_page
 from riskreport.render.pdf import render_pdf
@@ -69,10 +68,8 @@ def _output(config: Config) -> str:
 
 
 def _schedule(config: Config) -> str:
-    if not (schedule := config.settings.schedule):
-        return "none"
-    period = newest_due(schedule, datetime.now(UTC)) + 1
-    return f"next due {local_time(schedule, due_at(schedule, period)):%Y-%m-%d %H:%M %Z}, for {month_name(period)}"
+    schedule = config.settings.schedule
+    return f"next due {next_run(schedule, datetime.now(UTC))}" if schedule else "none"
 
 
 def _mail(config: Config) -> str:

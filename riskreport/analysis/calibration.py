@@ -105,11 +105,7 @@ def _compare(
     too_high = study.alert(expected / max(actual.value, 1e-12), levels, 1 - p, 2 * checks).at_most_amber()
     status = too_low if too_low.is_alert else too_high
     is_small = max(expected, actual.value) * actual.size < study.thresholds.min_outcomes
-    if (
-        is_small
-        or (study.settings.outcome and study.settings.outcome.is_status)
-        or (study.outcome_doubt and not status.is_alert)
-    ):
+    if is_small or study.is_status_only or (study.outcome_doubt and not status.is_alert):
         status = Status.UNASSESSED
     return Comparison(
         loans.total(), loans.total(loans.bad), expected, wilson(actual), p, status, month, safest, riskiest
@@ -118,8 +114,9 @@ def _compare(
 
 def _finding(study: Study, scores: Scores, overall: Comparison, bands: list[Comparison]) -> Finding:
     if overall.status is Status.UNASSESSED:
-        is_status = study.settings.outcome and study.settings.outcome.is_status
-        return unassessed("calibration", "status_only" if is_status else study.outcome_doubt or "too_few", scores.name)
+        return unassessed(
+            "calibration", "status_only" if study.is_status_only else study.outcome_doubt or "too_few", scores.name
+        )
     off = sum(band.status.is_alert for band in bands)
     values = {"expected": overall.expected, "actual": overall.actual.value, "bands": off}
     if overall.status.is_alert:

@@ -29,8 +29,7 @@ def analyse(study: Study) -> Results:
 def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
     evidence = study.evidence[scores.name]
     months = evidence.test.months if evidence.test and evidence.test.speaks_for_all else scores.span.judged
-    risks = dict.fromkeys(scores.model.cutoff_risk(month) for month in months)
-    cutoffs = tuple(scores.model.score_of(risk) for risk in risks if risk is not None)
+    cutoffs = tuple(one for one in dict.fromkeys(map(scores.model.cutoff_score, months)) if one is not None)
     if not cutoffs or not study.settings.outcome:
         return CutoffConfusion()
     cells = scores.judged

@@ -35,8 +35,7 @@ class CutoffRow:
 
 def analyse(study: Study) -> Results:
     for name, scores in study.portfolio.scores.items():
-        cutoff = scores.model.cutoff_risk(study.period)
-        yield Figure("cutoff", None if cutoff is None else scores.model.score_of(cutoff), name)
+        yield Figure("cutoff", scores.model.cutoff_score(study.period), name)
         yield Figure("cutoffs", _table(study, scores) if len(scores.loans.risk) > 1 else [], name)
 
 

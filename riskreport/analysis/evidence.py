@@ -51,7 +51,6 @@ class Evidence:
 
 
 def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
-    known_for_all = bool(settings.outcome and settings.outcome.known_for_all)
     if not settings.outcome or not scores.span.judged:
         problem = _why_unknown(scores.cells, scores.unscored)
         return Evidence(
@@ -61,7 +60,7 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     unobserved = sum(part.total(part.went(Happened.UNKNOWN)) for part in (cells, unscored))
     share = ratio(unobserved, cells.total() + unscored.total())
     tally = scores.tally_of(scores.span.judged, all_outcomes=True)
-    if known_for_all and share is not None and share <= 1 - COMPLETE_SHARE + 1e-12 and len(cells):
+    if is_complete(settings, share) and len(cells):
         return Evidence("complete", share, None, tally)
     problem = _why_unknown(cells, unscored)
     if not cells.declined.any():
@@ -85,6 +84,11 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     return Evidence(
         "measured" if test and test.measured else "what_if", share, reason, tally, fine, booked, trends, test
     )
+
+
+def is_complete(settings: Settings, unobserved_share: float | None) -> bool:
+    known_for_all = bool(settings.outcome and settings.outcome.known_for_all)
+    return known_for_all and unobserved_share is not None and unobserved_share <= 1 - COMPLETE_SHARE + 1e-12
 
 
 def _why_unknown(scored: Cells, unscored: Cells) -> str | None:

@@ -43,14 +43,13 @@ def _month_row(study: Study, scores: Scores, month: int, cells: Cells) -> MonthR
     if approved.any():
         risks = cells["risk"][quantile_positions(approved, [0.01, 0.99])][:: model.sign]
         ends = [model.score_of(risk) for risk in risks]
-    cutoff = model.cutoff_risk(month)
     return MonthRow(
         month_name(month),
         float(approved.sum()) / cells.total() if study.sees_declines else None,
         retained_in(cells) if study.sees_declines else None,
         ends[0],
         ends[1],
-        None if cutoff is None else model.score_of(cutoff),
+        model.cutoff_score(month),
     )
 
 

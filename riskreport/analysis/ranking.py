@@ -127,12 +127,9 @@ def _findings(study: Study, scores: Scores, auroc: Auroc) -> Results:
 
     # The bands were made for whole populations, so approved loans alone raise no alert from them.
     evidence, everyone = study.evidence[scores.name], Estimate()
-    if (
-        evidence.level == "complete"
-        and evidence.tally
-        and not auroc_of(evidence.tally, study.thresholds.min_outcomes).reason
-    ):
-        everyone = ranking.auroc(evidence.tally)
+    if evidence.level == "complete" and evidence.tally:
+        complete = auroc_of(evidence.tally, study.thresholds.min_outcomes)
+        everyone = everyone if complete.reason else Estimate(complete.value, complete.low, complete.high)
     elif evidence.test and evidence.test.measured and evidence.test.speaks_for_all:
         everyone = evidence.test.measured.auroc
     if everyone.value is None or everyone.high is None:

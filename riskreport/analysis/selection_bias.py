@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from riskreport.analysis.evidence import COMPLETE_SHARE, Evidence
+from riskreport.analysis.evidence import Evidence, is_complete
 from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
 from riskreport.analysis.narrowing import retained_in
 from riskreport.analysis.study import Months, Study
@@ -77,7 +77,7 @@ def analyse(study: Study) -> Results:
 def _without_a_model(study: Study) -> SelectionBias:
     cells, outcome = study.judged, study.settings.outcome
     share = ratio(cells.total(cells.went(Happened.UNKNOWN)), cells.total()) if outcome else None
-    if outcome and outcome.known_for_all and share is not None and share <= 1 - COMPLETE_SHARE + 1e-12:
+    if is_complete(study.settings, share):
         return SelectionBias("complete", Status.GREEN, None, share, None)
     if not study.portfolio.totals.declined.any():
         return SelectionBias("unknown", Status.UNASSESSED, "no_declines", None, None)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskreport.analysis.findings import Figure, Finding, Results, Status, unassessed
+from riskreport.analysis.findings import RED_STRICTNESS, Figure, Finding, Results, Status, unassessed
 from riskreport.analysis.study import Study
 from riskreport.metrics.stability import shift
 from riskreport.months import month_name
@@ -107,7 +107,7 @@ def _score_break(study: Study, scores: Scores) -> Results:
         for before, after in pairwise(months)
         if (step := shift(by_month[before][:-1], by_month[after][:-1]))
         and step.psi >= study.thresholds.score_break
-        and step.p * len(months) < study.thresholds.significance / 10
+        and step.p * len(months) < study.thresholds.significance / RED_STRICTNESS
     ]
     if breaks:
         psi, before, after = max(breaks)

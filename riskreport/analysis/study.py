@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from riskreport.analysis.evidence import Evidence, weigh_evidence
@@ -75,6 +75,10 @@ class Study:
         decision = self.settings.applications.decision
         return bool(decision and decision.declined)
 
+    @property
+    def is_status_only(self) -> bool:
+        return bool(self.settings.outcome and self.settings.outcome.is_status)
+
     @cached_property
     def by_month(self) -> dict[int, Cells]:
         return dict(self.portfolio.totals.split("month"))
@@ -111,17 +115,16 @@ class Study:
     def why_not_comparable(self, scores: Scores | None = None) -> str | None:
         """Why the judged months' outcomes cannot be set against the baseline's."""
         span = (scores or self.portfolio).span
-        outcome = self.settings.outcome
         return (
             self.why_no_outcomes(span.judged)
             or self.why_no_baseline(span.mature_baseline if span.recent else ())
-            or ("status_only" if outcome and outcome.is_status else None)
+            or ("status_only" if self.is_status_only else None)
         )
 
     def on_outcomes(self, finding: Finding) -> Finding:
         """A finding that rests on outcomes is not green while they are in doubt."""
         if finding.status is Status.GREEN and self.outcome_doubt:
-            return replace(unassessed(finding.check, self.outcome_doubt, finding.subject), standing=finding.standing)
+            return unassessed(finding.check, self.outcome_doubt, finding.subject)
         return finding
 
     def alert(self, size: float, levels: Levels, p: float, checks: int = 1) -> Status:

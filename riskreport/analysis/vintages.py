@@ -95,7 +95,9 @@ def _ever(cells: Cells, measure: str, age: int) -> Rate | None:
 def _curve(month: int, cells: Cells, oldest: int) -> list[VintageRow]:
     if oldest < 0:
         return []
-    late, bad = (np.cumsum(cells.sum_by(np.minimum(cells[one], oldest + 1), oldest + 2)).tolist() for one in MEASURES)
+    late, bad = (
+        np.cumsum(cells.mass.by(np.minimum(cells[one], oldest + 1), oldest + 2).total).tolist() for one in MEASURES
+    )
     loans = cells.total()
     return [
         VintageRow(month_name(month), age, loans, bad[age], bad[age] / loans, late[age] / loans)

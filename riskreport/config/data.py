@@ -148,6 +148,10 @@ class Model(Block):
         started = [start for start in self.cutoff if start <= month]
         return self.risk_of(self.cutoff[max(started)]) if started else None
 
+    def cutoff_score(self, month: int) -> float | str | None:
+        risk = self.cutoff_risk(month)
+        return None if risk is None else self.score_of(risk)
+
 
 class RecordDate(Block):
     """Where a tape's month comes from."""

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from riskreport.archive.record import Month
 from riskreport.config.delivery import Schedule
-from riskreport.months import first_day, month_of
+from riskreport.months import first_day, month_name, month_of
 
 FIRST_PAUSE, LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=1)
 
@@ -25,6 +25,12 @@ def local_time(schedule: Schedule, moment: datetime) -> datetime:
 def newest_due(schedule: Schedule, now: datetime) -> int:
     period = month_of(local_time(schedule, now)) - 1
     return period if due_at(schedule, period) <= now else period - 1
+
+
+def next_run(schedule: Schedule, now: datetime) -> str:
+    """When the next report is due and for which month, for a log or `check`."""
+    period = newest_due(schedule, now) + 1
+    return f"{local_time(schedule, due_at(schedule, period)):%Y-%m-%d %H:%M %Z}, for {month_name(period)}"
 
 
 def pause_after(attempts: int) -> timedelta:

@@ -11,12 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from riskreport.config import load_config
-from riskreport.delivery.due import due_at, local_time, newest_due
+from riskreport.delivery.due import next_run
 from riskreport.delivery.job import Job, schedule_of
 from riskreport.delivery.notices import tell_of_broken_config
 from riskreport.delivery.worker import StoppedError, build_apart
 from riskreport.errors import ConfigError, RiskReportError, unexpected
-from riskreport.months import month_name
 
 WAKE_SECONDS = 5
 
@@ -30,7 +29,7 @@ class Watched:
         self.path, self.stop = path, stop
         self.job: Job | None = None
         self.content: bytes | None = None
-        self.announced: datetime | None = None
+        self.announced = ""
         self.reload()
 
     def reload(self) -> bool:
@@ -65,12 +64,9 @@ class Watched:
         except Exception as error:  # one report's fault must not stop the others
             log.error("%s: %s", name, unexpected(error))
             return 1
-        period = newest_due(schedule, now) + 1
-        if self.announced != (due := due_at(schedule, period)):
-            self.announced = due
-            log.info(
-                "%s: next run %s, for %s.", name, f"{local_time(schedule, due):%Y-%m-%d %H:%M %Z}", month_name(period)
-            )
+        if self.announced != (upcoming := next_run(schedule, now)):
+            self.announced = upcoming
+            log.info("%s: next run %s.", name, upcoming)
         return code
 
 

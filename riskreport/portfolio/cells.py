@@ -109,7 +109,3 @@ class Cells:
         if filled.any():
             sums[filled] = np.add.reduceat(values[: bounds[-1]], bounds[:-1][filled])
         return sums
-
-    def sum_by(self, group: Integers, groups: int, chosen: Mask | None = None, column: str | None = None) -> Floats:
-        values = self[column] if column else self.mass.total
-        return np.bincount(group, values if chosen is None else values * chosen, groups).astype(np.float64)

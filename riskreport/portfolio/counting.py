@@ -117,13 +117,11 @@ class Counter:
         mass = Mass(columns.pop("mass"), columns.pop("squares"), rows) if "mass" in own else Mass.of(rows)
         return columns | ({"lines": counted} if lines else {}), mass
 
-    def cells(
-        self, *keys: str, sums: Sums | None = None, labels: Sequence[str] = (), order: Sequence[str] = ()
-    ) -> Cells:
+    def cells(self, *keys: str, sums: Sums | None = None, order: Sequence[str] = ()) -> Cells:
         """Counts by month, state and the keys."""
         kind = (nw.col("decision") * 4 + nw.col("outcome")).cast(nw.Int8)
         narrow = self.with_columns(month=nw.col("month").cast(nw.Int16), kind=kind)
-        columns, mass = narrow.by("month", "kind", *keys, sums=sums, labels=labels, order=order)
+        columns, mass = narrow.by("month", "kind", *keys, sums=sums, order=order)
         packed = columns.pop("kind")
         cells = Cells(columns | self.states(columns["month"], packed >> 2, packed & 3), mass)
         return cells.take(mass.total > 0) if self.measures.keys() & {"rows", "mass"} else cells

@@ -111,7 +111,7 @@ def count_scores(counter: Counter, index: int, name: str, model: Model, span: Sp
     is_blank = np.isnan(cells["risk"])
     scored = cells.take(~is_blank)
     unscored, months = cells.take(is_blank), span.months[-1] + 1
-    with_score, without = (part.sum_by(part["month"], months) for part in (scored, unscored))
+    with_score, without = (part.mass.by(part["month"], months).total for part in (scored, unscored))
     shares = {
         month: with_score[month] / (with_score[month] + without[month]) for month in span.months if with_score[month]
     }

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import date
 from functools import partial
 from itertools import count, groupby
 from pathlib import Path
@@ -82,11 +81,7 @@ class DuckDB:
     ) -> tuple[list[Frame], list[Input]]:
         parts, snapshots = [], dict[str, int]()
         for index, file in enumerate(files, first):
-            stored, given = split_fields(request.fields, source, file.partition)
-            constants: dict[str, str | date] = {**given}
-            if request.date_from_file_name:
-                stored.pop("date", None)
-                constants["date"] = file.date_in_name(request.date_from_file_name)
+            stored, constants = split_fields(request, source, file)
             read = partial(reader_of(file).read, file, source)
             parts.append(Part(file.name, index, snapshots.setdefault(file.snapshot, index), stored, constants, read))
         with ThreadPoolExecutor(1) as background:
@@ -102,9 +97,7 @@ class DuckDB:
                 background.shutdown(cancel_futures=True)
 
     def _load_unfiled(self, source: Source, request: Request, index: int) -> tuple[Frame, Input]:
-        if request.date_from_file_name:
-            raise ConfigError("outcome.date.from_file_name needs files. Name a column instead.")
-        stored, constants = split_fields(request.fields, source, {})
+        stored, constants = split_fields(request, source, None)
         if source.url:
             from riskreport.sources import database
 
@@ -116,7 +109,7 @@ class DuckDB:
             name = "DataFrame"
             read = partial(frames.frame_blocks, source.frame, name)
 
-        part = Part(name, index, index, stored, {**constants}, read)
+        part = Part(name, index, index, stored, constants, read)
         staged, absent = with_retries(lambda: self._stage([part], source, request.fields))
         return self._scan_staged(staged, request.fields), Input(name, File(name, staged, name).sha256(), absent[0])
 

@@ -107,10 +107,10 @@ def to_array(values: Sequence[Any]) -> pa.Array:
             return pa.array(values)
         except (pa.ArrowException, OverflowError):
             pass  # such as an integer of more than 64 bits
-    text = pa.array([None if value is None or value != value else _as_typed(value) for value in values], pa.string())
+    text = pa.array([None if value is None or value != value else as_typed(value) for value in values], pa.string())
     numbers = pa.array([float(value) if type(value) in (int, float) else None for value in values], pa.float64())
     return pa.StructArray.from_arrays([text, numbers], type=MIXED)
 
 
-def _as_typed(value: Any) -> str:
+def as_typed(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -92,19 +92,14 @@ class Spark:
 def _typed(stored: Any, name: str, index: int, source: Source, request: Request) -> tuple[Frame, dict[str, str]]:
     from pyspark.sql import functions
 
-    fields, given = split_fields(request.fields, source, {})
-    constants: dict[str, Any] = {**given}
-    if request.date_from_file_name:
-        fields.pop("date", None)
-        constants["date"] = File(name, Path(), name).date_in_name(request.date_from_file_name)
+    fields, constants = split_fields(request, source, File(name, Path(), name))
     positions = find_columns(stored.columns, fields, name)
     absent = absent_fields(positions, fields, name, stored.columns)
-    constants |= dict.fromkeys(absent)
     selected = stored.select(
         *(stored[f"`{stored.columns[at].replace('`', '``')}`"].alias(alias) for alias, at in positions.items()),
         *(
             functions.lit(value or None).cast(_TYPES[request.fields[alias].kind]).alias(alias)
-            for alias, value in constants.items()
+            for alias, value in (constants | dict.fromkeys(absent)).items()
         ),
         functions.lit(index).alias("file"),
         functions.lit(index).alias("snapshot"),

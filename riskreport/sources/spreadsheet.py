@@ -13,7 +13,7 @@ from riskreport.config.data import Source
 from riskreport.errors import DataError
 from riskreport.names import did_you_mean, name_key, quoted
 from riskreport.sources.convert import as_text
-from riskreport.sources.fields import Block, Fields, find_columns, to_array
+from riskreport.sources.fields import Block, Fields, as_typed, find_columns, to_array
 from riskreport.sources.files import File
 from riskreport.sources.layout import data_rows, find_header
 
@@ -47,10 +47,6 @@ def _cell(value: Any) -> Any:
     return value.value if kind is CellError else float(value) if kind is int else None if value == "" else value
 
 
-def _text(value: Any) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
 def _all_rows(sheet: CalamineSheet) -> list[list[Any]]:
     """A cell merged down several rows has its value in each."""
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -73,7 +69,7 @@ def _sheet(file: File, source: Source, fields: Fields) -> tuple[list[str], int, 
         mend = did_you_mean(source.sheet, names) or f" Set sheet to one of {', '.join(map(quoted, names))}."
         raise DataError(f"{file.name} has no sheet {quoted(source.sheet)}.{mend}")
     tops = {
-        name: [[_text(cell) for cell in row] for row in sheet.to_python(False, limits.TITLE_ROWS + 1)]
+        name: [[as_typed(cell) for cell in row] for row in sheet.to_python(False, limits.TITLE_ROWS + 1)]
         for name, sheet in sheets.items()
         if sheet.height
     }

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from riskreport.config.data import Source
-from riskreport.errors import DataError, OutputError
+from riskreport.errors import ConfigError, DataError, OutputError
 from riskreport.names import name_key
 from riskreport.sources.convert import Converter
-from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, absent_fields
+from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, Request, absent_fields
 from riskreport.sources.files import File
 
 ROW_GROUP = 120_000
@@ -46,14 +46,19 @@ class Part:
     read: Callable[[Fields], Iterator[Block]]
 
 
-def split_fields(fields: Fields, source: Source, partition: dict[str, str]) -> tuple[dict[str, Field], dict[str, str]]:
+def split_fields(request: Request, source: Source, file: File | None) -> tuple[dict[str, Field], dict[str, str | date]]:
     """The fields to read, under the source's own names, and those that have one value throughout."""
     own_names = {name_key(ours): theirs for theirs, ours in source.rename.items()}
+    partition = file.partition if file else {}
     given = {name_key(column): value for column, value in (partition | source.constants).items()}
-    stored, constants = {}, {}
-    for alias, field in fields.items():
+    stored, constants = {}, dict[str, str | date]()
+    for alias, field in request.fields.items():
         column = own_names.get(name_key(field.column), field.column)
-        if name_key(column) in given:
+        if alias == "date" and request.date_from_file_name:
+            if not file:
+                raise ConfigError("outcome.date.from_file_name needs files. Name a column instead.")
+            constants[alias] = file.date_in_name(request.date_from_file_name)
+        elif name_key(column) in given:
             constants[alias] = given[name_key(column)]
         else:
             stored[alias] = replace(field, column=column)
