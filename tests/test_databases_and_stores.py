@@ -145,3 +145,17 @@ def test_a_variable_inside_a_url_or_query_is_shown_by_its_name(sqlite, monkeypat
         figures(full_config({"url": sqlite, "query": "select * from ${KEY}"}))
     fsspec.filesystem("memory").pipe("/s3cret_key/a.csv", DATA.to_csv(index=False).encode())
     assert "s3cret_key" not in json.dumps(figures(full_config("memory://${KEY}/a.csv")))
+
+
+@pytest.mark.parametrize("protocol", ["file", "s3"])
+def test_leftovers_are_skipped_and_a_delta_table_is_refused(protocol, request, tmp_path):
+    options = request.getfixturevalue("s3") if protocol == "s3" else {"auto_mkdir": True}
+    store, folder = fsspec.filesystem(protocol, **options), "s3://loans/job" if protocol == "s3" else f"{tmp_path}/job"
+    store.pipe(f"{folder}/part.parquet", DATA.to_parquet())
+    store.pipe(f"{folder}/_temporary/part.parquet", DATA.assign(id=DATA.id + "x").to_parquet())
+    for path in (folder, f"{folder}/*", f"{folder}/**/*.parquet"):
+        results = figures(full_config({"path": path, "storage_options": options}))
+        assert results["reconciliation"]["rows_read"] == len(DATA)
+    store.pipe(f"{folder}/_delta_log/0.json", b"{}")
+    with pytest.raises(DataError, match="Delta table"):
+        figures(full_config({"path": folder, "storage_options": options}))

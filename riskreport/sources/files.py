@@ -78,7 +78,7 @@ def _local_files(pattern: str, folder: Path) -> list[File]:
         matches = [pattern]
     else:
         matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        matches = [match for match in matches if not _is_leftover(match, pattern)]
+        matches = [match for match in matches if not is_leftover(match, pattern)]
     files = []
     for match in (Path(match).as_posix() for match in matches):
         path = folder / match
@@ -87,9 +87,7 @@ def _local_files(pattern: str, folder: Path) -> list[File]:
             files.append(File(match, path, match, partition_of(match)) if file.is_parquet else file)
             continue
         if (path / "_delta_log").exists():
-            raise DataError(
-                f"{match} is a Delta table, which keeps replaced rows. Export it, or read it with engine: spark."
-            )
+            raise delta_table(match)
         for part in path.rglob("*"):
             inside = part.relative_to(path).as_posix()
             name = f"{match}/{inside}"
@@ -103,11 +101,18 @@ def _local_files(pattern: str, folder: Path) -> list[File]:
     return files
 
 
-def _is_leftover(match: str, pattern: str) -> bool:
+def is_leftover(match: str, pattern: str) -> bool:
     """A marker, a lock file, or something in a hidden folder that the pattern does not name."""
     *folders, name = Path(match).parts
     hidden = [part for part in (*folders, *[name] * ("." not in name)) if not is_data(part)]
     return name.startswith("~$") or any(part not in Path(pattern).parts for part in hidden)
+
+
+def delta_table(name: str) -> DataError:
+    return DataError(
+        f"{name} is a Delta table, whose files keep replaced rows. "
+        "Export it, or name it under table with engine: spark."
+    )
 
 
 def _nothing_at(path: Path) -> DataError:

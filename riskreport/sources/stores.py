@@ -10,7 +10,7 @@ import fsspec
 from riskreport.config.data import Source
 from riskreport.config.secrets import safe_url, scrub, url_secrets
 from riskreport.errors import ConfigError, DataError, SourceError
-from riskreport.sources.files import File, is_data, partition_of
+from riskreport.sources.files import File, delta_table, is_data, is_leftover, partition_of
 from riskreport.sources.remote import PassingError, reason, with_retries
 
 _PACKAGES = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "az": "adlfs", "abfs": "adlfs"}
@@ -24,6 +24,8 @@ def download(url: str, source: Source, scratch: Path) -> list[File]:
     def attempt() -> list[File]:
         try:
             return _copy(url, _typed(source.storage_options), Path(tempfile.mkdtemp(dir=scratch)))
+        except DataError:
+            raise
         except ImportError:
             package = _PACKAGES.get(protocol, f"'fsspec[{protocol}]'")
             raise SourceError(f"Reading {name} needs a driver. Install it with: pip install {package}") from None
@@ -53,8 +55,13 @@ def _copy(url: str, options: dict[str, Any], target: Path) -> list[File]:
         )
     snapshots: dict[str, str] = {}
     for match, details in matches.items():
+        if is_leftover(match, pattern):
+            continue
         if details["type"] == "directory":
-            parts = [part for part in store.find(match) if is_data(part.removeprefix(match))]
+            inside = store.find(match)
+            if any(part.startswith(f"{match.rstrip('/')}/_delta_log/") for part in inside):
+                raise delta_table(safe_url(store.unstrip_protocol(match)))
+            parts = [part for part in inside if is_data(part.removeprefix(match))]
             snapshots |= {part: match for part in parts if File(part, target, match).is_parquet}
         elif is_data(PurePosixPath(match).name):
             snapshots[match] = match
