@@ -1,13 +1,40 @@
 """The one family of errors. Each carries a message for the user and the command's exit code."""
 
+import re
 import traceback
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Self, TextIO
+
+_PRIVATE = re.compile("\x02(.*?)\x1f(.*?)\x03", re.DOTALL)
+
+
+def private(text: str, otherwise: str = "the value") -> str:
+    """A part of an error's message that may quote an applicant. Only a terminal shows it."""
+    return "\x02" + re.sub("[\x02\x03\x1f]", "", text) + f"\x1f{otherwise}\x03"
 
 
 class RiskReportError(Exception):
-    """Base of every error that riskreport raises on purpose."""
+    """Base of every error that riskreport raises on purpose. Its text is safe to log; `on_terminal` may not be."""
 
     exit_code = 1
+
+    def __init__(self, message: str) -> None:
+        super().__init__(_PRIVATE.sub(r"\2", message))
+        self.on_terminal = _PRIVATE.sub(r"\1", message)
+
+    @classmethod
+    def of_all(cls, errors: Iterable["RiskReportError"]) -> Self:
+        """One error with a line for each."""
+        lines = {error.on_terminal: str(error) for error in errors}
+        return cls("\n".join(private(full, safe) for full, safe in lines.items()))
+
+    def shown_on(self, stream: TextIO) -> str:
+        return self.on_terminal if stream.isatty() else str(self)
+
+    def reword(self, change: Callable[[str], str]) -> None:
+        self.args = (change(str(self)),)
+        self.on_terminal = change(self.on_terminal)
 
 
 class ConfigError(RiskReportError):
@@ -38,8 +65,10 @@ class DeliveryError(RiskReportError):
     """A report could not be mailed."""
 
 
-def unexpected(error: Exception) -> RiskReportError:
-    """An error that nothing foresaw, without its text: that could quote a row or a password."""
+def as_ours(error: Exception) -> RiskReportError:
+    """One that nothing foresaw loses its text, which could quote a row or a password."""
+    if isinstance(error, RiskReportError):
+        return error
     if isinstance(error, OSError) and error.strerror:
         return OutputError(f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}.")
     frames = traceback.extract_tb(error.__traceback__)

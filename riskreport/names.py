@@ -11,11 +11,17 @@ BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "non
 
 # A comma before exactly three digits may group thousands, so it is not read as a decimal mark.
 _NUMBER = re.compile(r"[+-]?\d{1,20}(\.\d*|,(?!\d{3}$)\d+)?", re.ASCII)
+# Control characters other than tabs and line ends, and what is no character at all. No font has them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufeff\ufff9-\ufffb\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text)
 
 
 def name_key(name: str) -> str:
     """The same for names that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", printable(name)).casefold().split())
 
 
 def label_key(label: object) -> str:
@@ -24,6 +30,10 @@ def label_key(label: object) -> str:
         return ""
     key = name_key(str(label))
     return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}" if _NUMBER.fullmatch(key) else key
+
+
+def numbers_among(labels: Iterable[str]) -> list[float]:
+    return [float(key) for key in map(label_key, labels) if _NUMBER.fullmatch(key)]
 
 
 def natural_order(name: str) -> list[str | int]:

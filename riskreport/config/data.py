@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from riskreport.config.values import Block, Label, Labels, Month, Name, Names, as_list
+from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Zone, as_list
 from riskreport.months import UNDATED, parse_month
-from riskreport.names import label_key
+from riskreport.names import label_key, name_key
 
 
 class Source(Block):
@@ -21,7 +21,10 @@ class Source(Block):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark, where the data cannot settle it."
     )
-    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%Y.")
+    date_format: str | None = Field(default=None, description="A strptime format such as %d/%m/%Y, sas or excel.")
+    timezone: Zone | None = Field(
+        default=None, description="The zone in which an instant's date is taken. By default, the schedule's."
+    )
     sheet: Name | None = Field(default=None, description="The worksheet's name.")
     columns: Names = Field(default=(), description="The columns, in order, of a file with no header.")
     rename: dict[Name, Name] = Field(default={}, description="This source's column names, mapped to the config's.")
@@ -93,6 +96,7 @@ class Applications(Block):
     id: Name | None = Field(default=None, description="With it, a later file's row replaces an earlier file's.")
     loan_id: Name | None = Field(default=None, description="The id that outcomes are keyed by, if it is not id.")
     date: Name | None = Field(default=None, description="The application date. Without it the data is one snapshot.")
+    booked_on: Name | None = Field(default=None, description="The booking date, from which months on book count.")
     decision: Decision | None = Field(default=None, description="Without it, every row is a booked loan.")
     amount: Name | None = None
     count: Name | None = Field(default=None, description="The row stands for this many identical applications.")
@@ -102,6 +106,10 @@ class Applications(Block):
     approval_probability: Name | None = Field(default=None, description="The logged chance of a random test approval.")
     segments: Names = Field(default=(), description="Columns to break the figures down by.")
     features: Names = Field(default=(), description="Columns to watch for drift.")
+    missing: dict[Name, Labels] = Field(default={}, description="A feature's codes. Each has a bin of its own.")
+
+    def codes_of(self, feature: str) -> tuple[str, ...]:
+        return next((codes for name, codes in self.missing.items() if name_key(name) == name_key(feature)), ())
 
 
 def _as_cutoffs(value: Any) -> Any:
@@ -123,9 +131,17 @@ class Model(Block):
     order: Labels = Field(default=(), description="The grades, safest first.")
     pd: Name | None = Field(default=None, description="The predicted probability of default, from 0 to 1.")
     missing: Labels = Field(default=(), description="Codes that mean no score.")
+    scale: tuple[float, float] | None = Field(default=None, description="The lowest and highest real score.")
     first: Month | None = Field(default=None, alias="from", description="The model's first month.")
     last: Month | None = Field(default=None, alias="to", description="The model's last month.")
     cutoff: Cutoffs = Field(default={}, description="The riskiest approved score, or one for each month it changed.")
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _two_ends(cls, ends: Any) -> Any:
+        if len(as_list(ends)) != 2:
+            raise ValueError("must be the lowest and highest real score, like [300, 850]")
+        return ends
 
     def covers(self, month: int) -> bool:
         return (self.first or month) <= month <= (self.last or month)
@@ -166,8 +182,8 @@ class RecordDate(Block):
         return self
 
 
-class AlsoBad(Block):
-    """Labels, such as a write-off, that make a loan bad whatever its arrears."""
+class Marker(Block):
+    """The labels in a column that mark a state, such as written off or closed."""
 
     column: Name
     values: Labels = Field(min_length=1)
@@ -195,7 +211,11 @@ class Outcome(Block):
     bad: Labels = ()
     good: Labels = ()
     exclude: Labels = Field(default=(), description="Labels that leave the outcome unknown.")
-    also_bad: AlsoBad | None = None
+    blank_means: Literal["current", "unknown"] | None = Field(
+        default=None, description="What a blank outcome is. Unknown, unless the data puts that in doubt."
+    )
+    also_bad: Marker | None = Field(default=None, description="Written off: bad whatever the arrears.")
+    closed: Marker | None = Field(default=None, description="Repaid. It decides what is open, in place of the balance.")
     balance: Name | None = None
     window_months: int | None = Field(
         default=None, ge=0, le=480, description="Months until an outcome counts; 0: final."

@@ -5,12 +5,10 @@ import shlex
 from datetime import time
 from email.utils import parseaddr
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from riskreport.config.values import Block, Label, LocalPath, as_list
-from riskreport.names import did_you_mean
+from riskreport.config.values import Block, Label, LocalPath, Zone, as_list
 
 _MAILBOX = r"[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+"
 
@@ -37,17 +35,8 @@ class Schedule(Block):
         description="The day of the month, or last. A short month uses its last day."
     )
     at: Annotated[time, BeforeValidator(_as_time, json_schema_input_type=str)] = time(7)
-    timezone: str = Field(default="UTC", description="An IANA zone, such as Asia/Seoul.")
+    timezone: Zone = Field(default="UTC", description="An IANA zone, such as Asia/Seoul.")
     timeout_minutes: float = Field(default=60, gt=0, description="A run that takes longer is stopped and retried.")
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError("is not a known time zone." + did_you_mean(name, available_timezones())) from None
-        return name
 
 
 def _one_address(text: str) -> str:
@@ -78,6 +67,11 @@ class Smtp(Block):
     ] = Field(default=(), description="A command that prints an OAuth 2 access token, for XOAUTH2.", repr=False)
     timeout_seconds: float = Field(default=60, gt=0)
 
+    @property
+    def handover_seconds(self) -> float:
+        """A server may take 10 minutes to accept a message (RFC 5321, 4.5.3.2.6). A shortened timeout still holds."""
+        return self.timeout_seconds if self.timeout_seconds < 60 else max(self.timeout_seconds, 600)
+
     @model_validator(mode="after")
     def _safe_login(self) -> "Smtp":
         proofs = (self.password is not None) + bool(self.token_command)
@@ -95,5 +89,9 @@ class Email(Block):
     to: Addresses = Field(min_length=1)
     cc: Addresses = ()
     bcc: Addresses = ()
-    failures_to: Addresses = ()
+    failures_to: Addresses = Field(default=(), description="By default, the address under from.")
     smtp: Smtp
+
+    @property
+    def owners(self) -> tuple[str, ...]:
+        return self.failures_to or (self.sender,)

@@ -35,14 +35,16 @@ _EXPECTED = {
 @dataclass(frozen=True)
 class Config:
     settings: Settings
+    path: Path | None  # of its file; None for a dict
     folder: Path  # relative paths start here
+    own_archive: Path  # where the schedule keeps this report, whatever `out` says
     recorded: dict[str, Any]  # as typed, without secrets
     hidden: dict[str, str] = field(repr=False)
 
     def hide(self, text: str) -> str:
         """The text with `${NAME}` back in place of each variable that may be a secret."""
-        for value, reference in self.hidden.items():
-            text = text.replace(value, reference)
+        for pattern in sorted(self.hidden, key=len, reverse=True):
+            text = re.sub(pattern, self.hidden[pattern], text, flags=re.IGNORECASE)  # a database may change its case
         return text
 
 
@@ -54,25 +56,20 @@ def load_config(
 ) -> Config:
     """Read and validate a config. `out` replaces its output. Only `mailing` needs the email's variables."""
     if isinstance(source, Mapping):
-        document, folder, defaults = Document("config", source), Path.cwd(), {}
-    else:
-        path = Path(source)
-        document, folder, defaults = read_document(path), path.absolute().parent, {"name": path.stem}
-    return _validated(document, folder, defaults, out, mailing)
+        return _validated(Document("config", source), None, out, mailing)
+    return _validated(read_document(Path(source)), Path(source).absolute(), out, mailing)
 
 
-def _validated(
-    document: Document, folder: Path, defaults: dict[str, str], out: str | os.PathLike[str] | None, mailing: bool
-) -> Config:
+def _validated(document: Document, path: Path | None, out: str | os.PathLike[str] | None, mailing: bool) -> Config:
+    folder = path.parent if path else Path.cwd()
     typed = _plain(document.content)
     if not isinstance(typed, dict):
         raise ConfigError(f"{document.name} must be a mapping with at least applications: {{source: FILE}}.")
 
     unset: list[Problem] = []
     content = _with_variables(typed, (), unset)
-    content |= {key: value for key, value in defaults.items() if content.get(key) is None}
-    if out is not None:
-        content["output"] = str(Path(out).expanduser().absolute())
+    if path and content.get("name") is None:
+        content["name"] = path.stem
     if not mailing and (in_email := [problem.at for problem in unset if problem.at[0] == "email"]):
         if all(at[1:2] == ("smtp",) for at in in_email):
             content["email"]["smtp"] = {"host": "unused"}  # the message can still be previewed
@@ -86,7 +83,10 @@ def _validated(
         problems += _explain(error.errors())
     if problems:
         raise ConfigError("\n".join(_messages(document, problems)))
-    return Config(settings, folder, without_secrets(_filled(typed)), hidden_variables(typed))
+    own_archive = settings.archive_folder
+    if out is not None:
+        settings = settings.model_copy(update={"output": Path(out).expanduser().absolute()})
+    return Config(settings, path, folder, own_archive, without_secrets(_filled(typed)), hidden_variables(typed))
 
 
 def load_contacts(path: Path) -> Config:
@@ -98,7 +98,7 @@ def load_contacts(path: Path) -> Config:
         if isinstance(content, dict) and key in content
     }
     document = Document(str(path), kept | {"applications": {"source": "unused"}})
-    return _validated(document, path.absolute().parent, {"name": path.stem}, None, mailing=True)
+    return _validated(document, path.absolute(), None, mailing=True)
 
 
 def _plain(value: Any) -> Any:

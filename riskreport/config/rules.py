@@ -28,8 +28,17 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
         names = [name_key(str(name)) for name in as_list(applications.get(key, []))]
         if len(set(names)) < len(names):
             yield Problem(("applications", key), "names a column twice")
+        if any(name_key(str(applications.get(own, ""))) in names for own in ("id", "loan_id")):
+            yield Problem(("applications", key), "names the id column, whose values would identify applicants")
     if "approval_probability" in applications and "decision" not in applications:
         yield Problem(("applications", "approval_probability"), "needs applications.decision")
+    if "booked_on" in applications and "date" not in applications:
+        yield Problem(("applications", "booked_on"), "needs applications.date")
+    features = [str(name) for name in as_list(applications.get("features", []))]
+    for name in _block(applications, "missing"):
+        if name_key(name) not in map(name_key, features):
+            mend = did_you_mean(name, features) or " A score's codes go under its model."
+            yield Problem(("applications", "missing", name), "is not listed under features." + mend)
     for name in _block(config, "models"):
         yield from _model_rules(_block(config["models"], name), ("models", name), dated="date" in applications)
     if _block(config, "outcome"):
@@ -59,6 +68,8 @@ def _model_rules(model: dict[str, Any], at: tuple[str, ...], dated: bool) -> Ite
     if len(grade_keys) < len(grades):
         yield Problem((*at, "order"), "lists a grade twice")
     yield from _labels_in_two_lists(model, at, "order", "missing")
+    if grades and "scale" in model:
+        yield Problem((*at, "scale"), "is for a score in numbers, not for grades")
     cutoff = model.get("cutoff", {})
     for value in cutoff.values() if isinstance(cutoff, dict) else [cutoff]:
         if grades and label_key(value) not in grade_keys:
@@ -90,7 +101,7 @@ def _outcome_rules(outcome: dict[str, Any], applications: dict[str, Any]) -> Ite
     if "bad_at_least" in outcome:
         yield from (problem(key, "cannot be used with bad_at_least") for key in ("bad", "good") if key in outcome)
     else:
-        for key in ("bad", "good"):
+        for key in ("bad",) if outcome.get("blank_means") == "current" else ("bad", "good"):
             if outcome.get(key) in (None, []):
                 yield problem(key, f"is required: list the {key} labels, or give bad_at_least for days past due")
     if "date" in applications and "window_months" not in outcome:
@@ -110,5 +121,7 @@ def _outcome_rules(outcome: dict[str, Any], applications: dict[str, Any]) -> Ite
         yield from (
             problem(key, "is for an outcome with no date") for key in ("as_of", "within_window") if key in outcome
         )
-    elif "balance" in outcome:
-        yield problem("balance", "is for a tape: it needs outcome.date")
+    else:
+        yield from (
+            problem(key, "is for a tape: it needs outcome.date") for key in ("balance", "closed") if key in outcome
+        )

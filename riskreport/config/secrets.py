@@ -1,5 +1,6 @@
 """Keeping passwords out of messages and archives."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 MASK = "***"
-SHORTEST_KEY = 6  # hiding a shorter value, such as a port, would garble other text
+LONG_KEY = 6
 _SECRET_KEYS = ("password", "token_command", "storage_options", "remote")
 _URL_KEYS = ("url", "path", "source")
 _REFERENCE = re.compile(r"\$\{\w+\}")
@@ -39,14 +40,23 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
 
 
 def hidden_variables(value: Any, key: str = "") -> dict[str, str]:
-    """The values of the variables inside URLs and queries, any of which may be a key, each with its `${NAME}`."""
+    """The variables inside URLs and queries, any of which may be a key: a pattern for each value, and its `${NAME}`."""
     if isinstance(value, dict | list):
         items = value.items() if isinstance(value, dict) else [(key, item) for item in value]
         return {secret: name for inner, item in items for secret, name in hidden_variables(item, inner).items()}
     if not isinstance(value, str) or not (key == "query" or "://" in value):
         return {}
-    values = {os.environ.get(reference[2:-1], ""): reference for reference in _REFERENCE.findall(value)}
-    return {secret: reference for secret, reference in values.items() if len(secret) >= SHORTEST_KEY}
+    patterns = {}
+    for match in _REFERENCE.finditer(value):
+        secret = os.environ.get(match[0][2:-1], "")
+        if len(secret) >= LONG_KEY:
+            patterns[re.escape(secret)] = match[0]
+        elif secret:
+            # A short value occurs inside other words by chance, so it must stand apart wherever it was typed so.
+            start = "" if value[: match.start()][-1:].isalnum() else r"(?<![^\W_])"
+            end = "" if value[match.end() :][:1].isalnum() else r"(?![^\W_])"
+            patterns[start + re.escape(secret) + end] = match[0]
+    return patterns
 
 
 def without_secrets(value: Any, key: str = "") -> Any:
@@ -57,6 +67,8 @@ def without_secrets(value: Any, key: str = "") -> Any:
         return {str(name): without_secrets(item, str(name)) for name, item in value.items()}
     if isinstance(value, list):
         return [without_secrets(item, key) for item in value]
+    if isinstance(value, str) and key == "query":  # any word in it may be a key; the hash still shows a change
+        return "sha256:" + hashlib.sha256(value.encode()).hexdigest()
     if isinstance(value, str):
         return safe_url(value) if key in _URL_KEYS else value
     return value if isinstance(value, int | float | None) else f"<{type(value).__name__}>"

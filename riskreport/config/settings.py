@@ -136,5 +136,10 @@ class Settings(Block):
         return tuple(dict.fromkeys(names))
 
     @property
+    def timezone(self) -> str | None:
+        """The lender's zone, if the schedule states one."""
+        return self.schedule.timezone if self.schedule and "timezone" in self.schedule.model_fields_set else None
+
+    @property
     def archive_folder(self) -> Path:
         return self.output / self.name

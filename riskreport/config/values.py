@@ -2,10 +2,12 @@
 
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from riskreport.months import parse_month
+from riskreport.names import did_you_mean
 
 
 class Block(BaseModel):
@@ -50,6 +52,15 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("is not a known time zone." + did_you_mean(name, available_timezones())) from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
 Label = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_as_text, json_schema_input_type=str | float)]
 Month = Annotated[int, BeforeValidator(_as_month, json_schema_input_type=str)]

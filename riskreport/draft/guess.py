@@ -1,21 +1,20 @@
 """Which of a file's columns are likely to be which, from their names and values."""
 
 import re
-import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from riskreport.config import settings
 from riskreport.config.data import Source
 from riskreport.errors import DataError
 from riskreport.names import BLANKS, label_key, name_key
-from riskreport.portfolio.labels import categories
-from riskreport.sources import Field, Kind, Request, open_engine
-from riskreport.sources.files import find_files
+from riskreport.portfolio.labels import spelt
+from riskreport.sources import Field, Kind, Request
+from riskreport.sources.embedded import open_duckdb
 from riskreport.sources.staging import reader_of
 
 SAMPLE_ROWS, FEW_LABELS = 5000, 40
@@ -93,9 +92,9 @@ def _fits(role: str, column: Column) -> bool:
 
 
 def _profile(source: Source) -> list[Column]:
-    with open_engine(settings.Engine(), Path.cwd()) as engine, tempfile.TemporaryDirectory() as scratch:
-        first = find_files(source, Path.cwd(), Path(scratch))[0]
-        header = [name.strip() for name in reader_of(first).header_of(first, source)]
+    with open_duckdb(settings.Engine(), Path.cwd()) as engine:
+        first = engine.find_files(source)[0]
+        header = [name.strip() for name in reader_of(first, source).header_of(first, source)]
         keys = Counter(map(name_key, header))
         names = [name for name in header if name and keys[name_key(name)] == 1]
         no_header = DataError(
@@ -125,7 +124,7 @@ def _is_number(text: str) -> bool:
 
 
 def _labels(values: list[object], rows: list[int]) -> dict[str, int]:
-    names, positions = categories(values, rows)
+    names, positions = spelt(values, rows)
     counts: Counter[str] = Counter()
     for position, count in zip(positions, rows, strict=True):
         counts[names[position]] += count

@@ -10,17 +10,19 @@ from sqlalchemy import URL, exc
 
 from riskreport.config.data import Source
 from riskreport.config.secrets import safe_url, scrub, url_secrets
-from riskreport.errors import ConfigError, DataError, SourceError
+from riskreport.errors import ConfigError, DataError, SourceError, private
 from riskreport.sources.fields import Block, Fields, find_columns, to_array
-from riskreport.sources.remote import PassingError, reason
+from riskreport.sources.remote import TransientError, reason, without_quotes
+from riskreport.sources.sql import refuse_writes, without_literals
 
 BLOCK_ROWS = 50_000
+# A second guard behind `refuse_writes`. For the session where it can be, since MySQL commits before each DDL statement.
 _READ_ONLY = {
-    "sqlite": "PRAGMA query_only = ON",
-    "postgresql": "SET TRANSACTION READ ONLY",
-    "oracle": "SET TRANSACTION READ ONLY",
-    "mysql": "START TRANSACTION READ ONLY",
-    "mariadb": "START TRANSACTION READ ONLY",
+    "sqlite": ["PRAGMA query_only = ON"],
+    "postgresql": ["SET TRANSACTION READ ONLY", "SET default_transaction_read_only = on"],
+    "oracle": ["SET TRANSACTION READ ONLY"],
+    "mysql": ["SET SESSION TRANSACTION READ ONLY", "START TRANSACTION READ ONLY"],
+    "mariadb": ["SET SESSION TRANSACTION READ ONLY", "START TRANSACTION READ ONLY"],
 }
 
 
@@ -34,6 +36,7 @@ def _raw_url(source: Source) -> str:
 
 def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> Iterator[Block]:
     name, engine = name_of(source), _engine(source, folder)
+    refuse_writes(str(source.query), name)
     # SQLite compares dates as text, where the T sorts after every other way to write that day.
     parameters = {"period_end": period_end.isoformat() if engine.name == "sqlite" else period_end}
     query = sqlalchemy.text(str(source.query).replace(":period_end::", "(:period_end)::"))
@@ -41,8 +44,10 @@ def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> 
     try:
         with engine.connect() as connection:  # leaving it rolls back
             connected = True
-            if statement := _READ_ONLY.get(engine.name):
+            for statement in _READ_ONLY.get(engine.name, ()):
                 connection.exec_driver_sql(statement)
+            if source.timezone and engine.name == "postgresql":  # so that :period_end is the lender's midnight
+                connection.execute(sqlalchemy.select(sqlalchemy.func.set_config("TimeZone", source.timezone, True)))
             result = connection.execution_options(yield_per=BLOCK_ROWS).execute(query, parameters)
             header = list(result.keys())
             positions = find_columns(header, fields, name)
@@ -54,12 +59,24 @@ def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> 
                 first_row += len(rows)
     except exc.SQLAlchemyError as error:
         why = scrub(reason(getattr(error, "orig", None) or error), url_secrets(_raw_url(source)))
-        passing = "locked" in why if engine.name == "sqlite" else isinstance(error, exc.OperationalError)
-        if passing or not connected or isinstance(error, exc.InterfaceError):
-            raise PassingError(f"Cannot read {name}: {why}.") from None
+        if not connected:
+            raise TransientError(f"Cannot read {name}: {why}.") from None
+        why, names = without_literals(why, str(source.query))
+        why = private(why, "a value is wrong") if isinstance(error, exc.DataError) else without_quotes(why, names)
+        if _is_transient(error, engine.name):
+            raise TransientError(f"Cannot read {name}: {why}.") from None
         raise DataError(f"The query on {name} failed: {why}. Correct it; it may only read.") from None
     finally:
         engine.dispose()
+
+
+def _is_transient(error: exc.SQLAlchemyError, dialect: str) -> bool:
+    cause = getattr(error, "orig", None)
+    if dialect == "sqlite":
+        return "locked" in str(cause)
+    if dialect in ("mysql", "mariadb") and isinstance(error, exc.OperationalError):  # as wrong queries are too
+        return error.connection_invalidated or getattr(cause, "args", ())[:1] in ((1205,), (1213,))  # lock waits
+    return isinstance(error, exc.OperationalError | exc.InterfaceError)
 
 
 def _engine(source: Source, folder: Path) -> sqlalchemy.Engine:

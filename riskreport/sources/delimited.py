@@ -8,7 +8,7 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -20,11 +20,13 @@ import pyarrow.csv
 from riskreport import limits
 from riskreport.config.data import Source
 from riskreport.errors import DataError
-from riskreport.sources.fields import Block, Fields, find_columns
+from riskreport.sources.control_records import is_header_record, is_trailer
+from riskreport.sources.fields import Block, Fields, find_columns, first_true
 from riskreport.sources.files import File
-from riskreport.sources.layout import data_rows, find_header, is_remark
-from riskreport.sources.numbers import first_true
+from riskreport.sources.layout import find_header
+from riskreport.sources.sieve import Rows, Sieve, is_remark
 
+NEIGHBOURS = 20  # the rows that a control record is compared with
 SAMPLE_BYTES = 2 * limits.LINE_BYTES
 _LONG_LINE = f"has a line over the limit of {limits.LINE_BYTES:,} bytes, or a quote that is never closed."
 
@@ -35,6 +37,7 @@ class _Layout:
     header: list[str]
     first_row: int  # the number of the first row of data
     width: int  # may exceed the header's, when rows end in a delimiter
+    has_header_record: bool  # in place of the columns' names
 
 
 def header_of(file: File, source: Source) -> list[str]:
@@ -44,11 +47,40 @@ def header_of(file: File, source: Source) -> list[str]:
 def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
     layout = _layout(file, source, fields)
     positions = find_columns(layout.header, fields, file.name)
-    for columns, rows in _batches(file, source, layout):
+    sieve = Sieve(fields, positions, lambda: (rows for rows, _ in _rows(file, source, layout)))
+    for rows, passed_over in _rows(file, source, layout):
+        kept, not_data = sieve.sift(rows)
+        cells = {alias: rows.text(at) if kept.all() else rows.text(at).filter(kept) for alias, at in positions.items()}
+        yield Block(cells, rows.numbers[kept], layout.header, layout.delimiter == ",", not_data + passed_over)
+
+
+def _rows(file: File, source: Source, layout: _Layout) -> Iterator[tuple[Rows, int]]:
+    """Blocks of rows without the trailer record. The last comes with how many records were passed over in all."""
+    misfits, count = _Misfits(file, layout), 0
+    held = None  # until it is known whether it is the last
+    for columns, numbers in _batches(file, source, layout, misfits):
         filled = np.array([column.is_valid().to_numpy(zero_copy_only=False) for column in columns])
-        kept = data_rows(filled, columns.__getitem__, fields, positions)
-        cells = {alias: columns[at] if kept.all() else columns[at].filter(kept) for alias, at in positions.items()}
-        yield Block(cells, rows[kept], layout.header, point_is_usual=layout.delimiter == ",")
+        if not filled.any():
+            continue
+        if held:
+            yield held, 0
+        held = Rows(filled, columns.__getitem__, numbers)
+        count += int(filled.any(axis=0).sum())
+    if not held:
+        if misfits.last:
+            raise misfits.error()
+        return
+    ends = np.flatnonzero(held.filled.any(axis=0))[-NEIGHBOURS:]
+    columns = [held.text(at).take(ends).fill_null("").to_pylist() for at in range(layout.width)]
+    last_rows = list(zip(*columns, strict=True))
+    if misfits.last:
+        number, cells = misfits.last
+        if number < held.numbers[ends[-1]] or not is_trailer(cells, last_rows, count, file.name):
+            raise misfits.error()
+        has_trailer = True
+    elif has_trailer := is_trailer(last_rows[-1], last_rows[:-1], count - 1, file.name):
+        held.filled[:, ends[-1]] = False
+    yield held, misfits.remarks + has_trailer + layout.has_header_record
 
 
 def _open(file: File) -> Any:
@@ -64,7 +96,7 @@ def _open(file: File) -> Any:
 def _not_text(file: File, source: Source) -> DataError:
     return DataError(
         f"{file.name} is not {source.encoding} text. Set encoding in the source: for example cp949 for Korean "
-        "Windows, cp1252 for Western Windows, or utf-16 for Excel's Unicode text."
+        "Windows, cp1252 for Western Windows, or utf-16 for Excel's Unicode text. A workbook's name must end in .xlsx."
     )
 
 
@@ -89,13 +121,15 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
         rows, ends = _records(lines, delimiter)
         fit, index = find_header(rows, fields)
         if source.columns:
-            header, index, fit = list(source.columns), -1, (-abs(len(rows[0]) - len(source.columns)), 0)
+            index = 0 if is_header_record(rows[0], rows[1:NEIGHBOURS][:-1]) else -1
+            header, fit = list(source.columns), (-abs(len(rows[index + 1]) - len(source.columns)), 0)
         else:
             header = rows[index]
         while len(header) > 1 and not header[-1].strip():
             header = header[:-1]
         first = next((row for row in rows[index + 1 :] if any(cell.strip() for cell in row)), header)
-        return fit, _Layout(delimiter, header, 1 + (ends[index] if index >= 0 else 0), max(len(header), len(first)))
+        first_row, width = 1 + (ends[index] if index >= 0 else 0), max(len(header), len(first))
+        return fit, _Layout(delimiter, header, first_row, width, bool(source.columns) and index == 0)
 
     return max(map(under, source.delimiter or ",;\t|"), key=lambda found: found[0])[1]
 
@@ -111,28 +145,48 @@ def _records(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[in
     return rows or [["?"]], ends or [1]
 
 
-def _batches(file: File, source: Source, layout: _Layout) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
-    """The columns and their row numbers. Unused columns are read too: a runaway quote in one swallows rows."""
-    skipped: list[int] = []  # for each short row that was passed over, how many rows were delivered before it
-    ragged: list[DataError] = []
+@dataclass
+class _Misfits:
+    """Rows with another number of fields than the header. One is borne with, since it may be the trailer record."""
 
-    def ragged_row(number: int, fields: int) -> DataError:
+    file: File
+    layout: _Layout
+    skipped: list[int] = field(default_factory=list)  # for each, how many rows were delivered before it
+    remarks: int = 0
+    last: tuple[int, list[str]] | None = None  # its number and cells
+    too_many: bool = False
+
+    def __call__(self, row: Any) -> str:
+        cells = _records([row.text], self.layout.delimiter)[0][0]
+        filled = [cell for cell in cells if cell.strip(" \t\x1a")]
+        is_note = bool(filled) and row.actual_columns < row.expected_columns and is_remark(filled)
+        if filled and not is_note:
+            if self.last:
+                self.too_many = True
+                return "error"
+            self.last = row.number, cells
+        self.remarks += is_note
+        self.skipped.append(row.number - self.layout.first_row - len(self.skipped))
+        return "skip"
+
+    def error(self) -> DataError:
+        number, cells = self.last or (0, [])
+        if self.layout.width > len(self.layout.header) == len(cells):  # the first row was the odd one
+            return self.ragged(self.layout.first_row, self.layout.width)
+        return self.ragged(number, len(cells))
+
+    def ragged(self, number: int, fields: int) -> DataError:
         return DataError(
-            f"{file.name}, row {number}: has {fields} field{'s' * (fields != 1)} where the header has "
-            f"{len(layout.header)}. Remove the row if it is a note, or put quotes around a value that "
-            f"contains {layout.delimiter!r}."
+            f"{self.file.name}, row {number}: has {fields} field{'s' * (fields != 1)} where the header has "
+            f"{len(self.layout.header)}. Remove the row if it is a note, or put quotes around a value that "
+            f"contains {self.layout.delimiter!r}."
         )
 
-    def on_misfit(row: Any) -> str:
-        cells = [cell for cell in _records([row.text], layout.delimiter)[0][0] if cell.strip(" \t\x1a")]
-        if not cells or (row.actual_columns < row.expected_columns and is_remark(cells)):
-            skipped.append(row.number - layout.first_row - len(skipped))
-            return "skip"
-        if layout.width > len(layout.header) == row.actual_columns:
-            ragged.append(ragged_row(layout.first_row, layout.width))
-        ragged.append(ragged_row(row.number, row.actual_columns))
-        return "error"
 
+def _batches(
+    file: File, source: Source, layout: _Layout, misfits: _Misfits
+) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
+    """The columns and their row numbers. Unused columns are read too: a runaway quote in one swallows rows."""
     names = [str(position) for position in range(layout.width)]
     delivered = 0
     # Small blocks keep a small file's memory low; large ones keep a large file's overhead low.
@@ -152,7 +206,7 @@ def _batches(file: File, source: Source, layout: _Layout) -> Iterator[tuple[list
                     delimiter=layout.delimiter,
                     newlines_in_values=True,
                     ignore_empty_lines=False,
-                    invalid_row_handler=on_misfit,
+                    invalid_row_handler=misfits,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),
@@ -163,21 +217,21 @@ def _batches(file: File, source: Source, layout: _Layout) -> Iterator[tuple[list
                 index = np.arange(delivered, delivered + len(batch))
                 delivered += len(batch)
                 rows = index + layout.first_row
-                if bisect_right(skipped, delivered):
-                    rows += np.searchsorted(skipped, index, "right")
+                if bisect_right(misfits.skipped, delivered):
+                    rows += np.searchsorted(misfits.skipped, index, "right")
                 for position, column in enumerate(batch.columns):
                     _refuse_runaway_quote(column, position, rows, file, layout)
                     if position >= len(layout.header):
                         shifted = first_true(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
                         if shifted >= 0:
-                            raise ragged_row(rows[shifted], layout.width)
+                            raise misfits.ragged(rows[shifted], layout.width)
                 yield batch.columns, rows
     except UnicodeError:
         raise _not_text(file, source) from None
     except (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         # Arrow's own message may quote the row.
-        if ragged:
-            raise ragged[0] from None
+        if misfits.too_many:
+            raise misfits.error() from None
         if "UTF8" in str(error):
             raise _not_text(file, source) from None
         if "straddl" in str(error):

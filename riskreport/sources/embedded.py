@@ -1,7 +1,6 @@
 """The default engine: DuckDB, inside this process."""
 
 import glob
-import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,25 +10,28 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
 from riskreport.config import settings
 from riskreport.config.data import Source
 from riskreport.errors import ConfigError, DataError, OutputError
+from riskreport.scratch import scratch_folder
 from riskreport.sources import parquet
 from riskreport.sources.convert import Converter
+from riskreport.sources.disk import local_files
 from riskreport.sources.fields import Block, Fields, Request, find_columns
-from riskreport.sources.files import File, find_files
-from riskreport.sources.remote import reason, with_retries
-from riskreport.sources.staging import Part, reader_of, split_fields, stage
+from riskreport.sources.files import File
+from riskreport.sources.listing import Listing
+from riskreport.sources.remote import discreet_reason, with_retries
+from riskreport.sources.staging import Part, Staged, reader_of, split_fields, stage
 from riskreport.sources.table import Frame, Input, Table, as_stored, joined
 
 
 @contextmanager
 def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
-    with tempfile.TemporaryDirectory(prefix="riskreport-") as scratch:
+    with scratch_folder() as scratch:
         options: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "memory_limit": f"{choice.memory_mb}MB",
@@ -39,17 +41,18 @@ def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
         try:
             with duckdb.connect(config=options) as connection:
                 connection.execute("SET enable_progress_bar = false")
-                yield DuckDB(connection, folder, Path(scratch), choice.max_scores or 15_000_000)
+                yield DuckDB(connection, folder, scratch, choice.max_scores or 15_000_000)
         except duckdb.OutOfMemoryException:
             raise OutputError("Out of memory while counting. Raise engine.memory_mb, or use engine: spark.") from None
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise DataError(f"Cannot read the data: {reason(error)}. Export it again.") from None
+            raise DataError(f"Cannot read the data: {discreet_reason(error)}. Export it again.") from None
 
 
 class DuckDB:
     def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, scratch: Path, max_scores: int) -> None:
         self.connection, self.folder, self.scratch, self.max_scores = connection, folder, scratch, max_scores
         self.serial = count()
+        self.listings: list[Listing] = []
 
     def keep(self, frame: Frame) -> Frame:
         name = f"kept_{next(self.serial)}"
@@ -60,7 +63,8 @@ class DuckDB:
         frames: list[Frame] = []
         inputs: list[Input] = []
         seen: set[tuple[Path, str | None]] = set()
-        for source in sources:
+        earlier = len(self.listings)
+        for source in map(request.with_zone, sources):
             if source.table:
                 raise ConfigError("A source with table needs engine: spark. For a database, use url and query.")
             if not source.path:
@@ -68,36 +72,52 @@ class DuckDB:
                 frames.append(frame)
                 inputs.append(found)
                 continue
-            files = find_files(source, self.folder, self.scratch)
+            files = self.find_files(source)
             if files := [file for file in files if (file.path.resolve(), source.sheet) not in seen]:
                 seen |= {(file.path.resolve(), source.sheet) for file in files}
                 loaded, more = self._load_files(files, source, request, len(inputs))
                 frames += loaded
                 inputs += more
-        return joined(frames, request.fields, inputs)
+        return joined(frames, request.fields, inputs, self.listings[earlier:])
+
+    def find_files(self, source: Source) -> list[File]:
+        """On this machine, in reading order, each once."""
+        files: dict[Path, File] = {}
+        for pattern in source.path:
+            if "://" in pattern:
+                from riskreport.sources.stores import download
+
+                listing, found = download(pattern, source, self.scratch)
+            else:
+                listing, found = local_files(pattern, self.folder)
+            self.listings.append(listing)
+            for file in found:
+                files.setdefault(file.path.resolve(), file)
+        return list(files.values())
 
     def _load_files(
         self, files: list[File], source: Source, request: Request, first: int
     ) -> tuple[list[Frame], list[Input]]:
         parts, snapshots = [], dict[str, int]()
         for index, file in enumerate(files, first):
-            stored, constants = split_fields(request, source, file)
-            read = partial(reader_of(file).read, file, source)
+            stored, constants = split_fields(request, source, file.snapshot, parquet.folder_columns(file))
+            read = partial(reader_of(file, source).read, file, source)
             parts.append(Part(file.name, index, snapshots.setdefault(file.snapshot, index), stored, constants, read))
         with ThreadPoolExecutor(1) as background:
             hashes = background.map(File.sha256, files)
             try:
                 frames = self._scan_parquet(files, parts, source, request.fields)
-                absent: list[dict[str, str]] = [{} for _ in files]
+                staged = [Staged() for _ in files]
                 if not frames:
-                    staged, absent = self._stage(parts, source, request.fields)
-                    frames = [self._scan_staged(staged, request.fields)]
-                return frames, list(map(Input, [file.name for file in files], hashes, absent))
+                    path, staged = self._stage(parts, source, request.fields)
+                    frames = [self._scan_staged(path, request.fields)]
+                found = zip(files, hashes, staged, strict=True)
+                return frames, [Input(file.name, sha256, one.absent, one.not_data) for file, sha256, one in found]
             finally:
                 background.shutdown(cancel_futures=True)
 
     def _load_unfiled(self, source: Source, request: Request, index: int) -> tuple[Frame, Input]:
-        stored, constants = split_fields(request, source, None)
+        stored, constants = split_fields(request, source, None, {})
         if source.url:
             from riskreport.sources import database
 
@@ -110,10 +130,10 @@ class DuckDB:
             read = partial(frames.frame_blocks, source.frame, name)
 
         part = Part(name, index, index, stored, constants, read)
-        staged, absent = with_retries(lambda: self._stage([part], source, request.fields))
-        return self._scan_staged(staged, request.fields), Input(name, File(name, staged, name).sha256(), absent[0])
+        path, staged = with_retries(lambda: self._stage([part], source, request.fields))
+        return self._scan_staged(path, request.fields), Input(name, File(name, path, name).sha256(), staged[0].absent)
 
-    def _stage(self, parts: list[Part], source: Source, fields: Fields) -> tuple[Path, list[dict[str, str]]]:
+    def _stage(self, parts: list[Part], source: Source, fields: Fields) -> tuple[Path, list[Staged]]:
         target = self.scratch / f"staged_{next(self.serial)}.parquet"
         return target, stage(parts, source, fields, target)
 
@@ -129,6 +149,7 @@ class DuckDB:
         if not all(layouts):
             return []
         converter = Converter(source, fields)
+        converter.whole_ids.clear()  # a later file's constant may be text
         frames = []
         for layout, group in groupby(zip(layouts, files, parts, strict=True), key=lambda entry: entry[0]):
             _, run_files, run = zip(*group, strict=True)
@@ -153,7 +174,7 @@ def _stored_layout(file: File, part: Part) -> dict[str, tuple[str, pa.DataType]]
     if not file.is_parquet:
         return {}
     with parquet.opened(file) as opened:
-        schema = opened.schema_arrow
+        schema = parquet.schema_of(opened)
     positions = find_columns(schema.names, part.stored, file.name)
     layout = {alias: (schema[position].name, schema[position].type) for alias, position in positions.items()}
     dtypes = nw.Schema.from_arrow({alias: kind for alias, (_, kind) in layout.items()})

@@ -8,6 +8,7 @@ from typing import Protocol
 from riskreport.config import settings
 from riskreport.config.data import Source
 from riskreport.sources.fields import Request
+from riskreport.sources.listing import Listing
 from riskreport.sources.table import Frame, Table
 
 
@@ -19,6 +20,10 @@ class Engine(Protocol):
 
     def keep(self, frame: Frame) -> Frame:
         """The same rows, computed once for the queries that follow."""
+
+    @property
+    def listings(self) -> list[Listing]:
+        """Of the files loaded so far."""
 
 
 def open_engine(choice: settings.Engine, folder: Path) -> AbstractContextManager[Engine]:

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from riskreport.errors import DataError
+from riskreport.config.data import Source
+from riskreport.errors import DataError, private
 from riskreport.names import did_you_mean, name_key, quoted
 
 MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
@@ -24,13 +26,24 @@ class Kind(Enum):
     FEATURE = auto()  # numbers if the column holds numbers, else labels
 
 
+class Unit(Enum):
+    AMOUNT = auto()
+    BALANCE = auto()
+    COUNT = auto()
+    DAYS = auto()
+    MONTHS = auto()
+
+
 @dataclass(frozen=True)
 class Field:
     column: str
     kind: Kind
     setting: str  # the config key that names the column
     optional: bool = False  # a file of declined applications may lack it
-    blanks: tuple[str, ...] = ()  # words that mean no number
+    codes: tuple[str, ...] = ()  # words that mean no number
+    codes_read_as: float | None = None
+    unit: Unit | None = None
+    labels: tuple[str, ...] = ()  # a row that has one of these is data, and no total
 
 
 Fields = Mapping[str, Field]
@@ -40,7 +53,11 @@ Fields = Mapping[str, Field]
 class Request:
     fields: Fields  # by the name that each gets in the table
     period_end: datetime
+    timezone: str | None = None  # for a source that names none
     date_from_file_name: str | None = None  # a strptime format that gives the field "date"
+
+    def with_zone(self, source: Source) -> Source:
+        return source if source.timezone else source.model_copy(update={"timezone": self.timezone})
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,7 @@ class Block:
     rows: NDArray[np.int64]  # as the user's editor numbers them
     header: Sequence[str] = ()
     point_is_usual: bool = True  # 1.234 can be taken at its word
+    not_data: int = 0  # totals, notes and control records that were passed over
 
 
 class CellError(Exception):
@@ -63,6 +81,15 @@ class CellError(Exception):
 
 class ReadAgainError(Exception):
     """Later rows ruled out the format that earlier rows were read with."""
+
+
+def first_true(mask: pa.Array) -> int:
+    return int(pc.index(mask, True).as_py())
+
+
+def quoted_cell(value: object) -> str:
+    """A wrong cell may hold anything, such as a name."""
+    return private(quoted(value))
 
 
 def cell_error(file: str, row: int | None, column: str, problem: str) -> DataError:
@@ -113,4 +140,5 @@ def to_array(values: Sequence[Any]) -> pa.Array:
 
 
 def as_typed(value: Any) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    """A float from 1e15 on has lost digits, which its exponent then shows."""
+    return f"{value:.15g}" if isinstance(value, float) and value.is_integer() else str(value)

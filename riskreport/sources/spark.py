@@ -1,26 +1,34 @@
 """The Spark engine. Rows stay on the cluster; only counts come back."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from itertools import chain
+from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
+import numpy as np
+import pyarrow as pa
 
 from riskreport.config import settings
 from riskreport.config.data import Source
-from riskreport.config.secrets import safe_url, scrub
+from riskreport.config.secrets import scrub
 from riskreport.errors import ConfigError, DataError, SourceError
-from riskreport.names import natural_order
-from riskreport.sources.fields import Field, Kind, Request, absent_fields, cell_error, find_columns
-from riskreport.sources.files import File
-from riskreport.sources.remote import reason
+from riskreport.names import name_key
+from riskreport.sources.convert import Converter
+from riskreport.sources.date_formats import SAS
+from riskreport.sources.fields import Block, Field, Kind, Request, Unit, absent_fields, cell_error, find_columns
+from riskreport.sources.instants import SET_TIMEZONE, UTC_NAMES, Clock
+from riskreport.sources.listing import Listing, list_files, partition_of
+from riskreport.sources.remote import reason, without_quotes
+from riskreport.sources.spark_files import Cluster, escaped
 from riskreport.sources.staging import split_fields
-from riskreport.sources.table import Frame, Input, Table, as_stored, joined
+from riskreport.sources.table import Frame, Input, Table, as_stored, joined, text_id
 
+SAMPLE = 5000  # distinct instants, to see whether they are midnights
+_NUMBERS = ("int", "bigint", "double")
 _TYPES = {Kind.DATE: "date", Kind.NUMBER: "double", Kind.FEATURE: "string", Kind.ID: "string", Kind.LABEL: "string"}
 
 
@@ -39,7 +47,7 @@ def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
     except PySparkException as error:
         kind = DataError if isinstance(error, AnalysisException) else SourceError
         why = scrub(reason(error), [remote, *re.findall(r"token=([^;]+)", remote)])
-        raise kind(f"Spark could not read the data: {why}.") from None
+        raise kind(f"Spark could not read the data: {without_quotes(why)}.") from None
     finally:
         for frame in kept:
             frame.unpersist()
@@ -48,6 +56,7 @@ def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
 class Spark:
     def __init__(self, session: Any, folder: Path, max_scores: int, kept: list[Any]) -> None:
         self.session, self.folder, self.max_scores, self.kept = session, folder, max_scores, kept
+        self.listings: list[Listing] = []
 
     def keep(self, frame: Frame) -> Frame:
         self.kept.append(frame.to_native().persist())
@@ -56,43 +65,74 @@ class Spark:
     def load(self, sources: Sequence[Source], request: Request) -> Table:
         frames: list[Frame] = []
         inputs: list[Input] = []
-        for source in sources:
-            for name, stored in self._snapshots(source):
+        earlier = len(self.listings)
+        for source in map(request.with_zone, sources):
+            for name, stored in self._snapshots(source, request):
                 frame, absent = _typed(stored, name, len(inputs), source, request)
                 frames.append(frame)
                 inputs.append(Input(name, None, absent))
-        return joined(frames, request.fields, inputs)
+        return joined(frames, request.fields, inputs, self.listings[earlier:])
 
-    def _snapshots(self, source: Source) -> Iterator[tuple[str, Any]]:
+    def _snapshots(self, source: Source, request: Request) -> Iterator[tuple[str, Any]]:
         if source.table:
             yield source.table, self.session.table(source.table)
         elif hasattr(source.frame, "sparkSession"):
             yield "DataFrame", source.frame
         elif not source.path or any(re.search(r"\.(csv|txt|gz|zip|xlsx?|sas7bdat)$", path) for path in source.path):
             raise ConfigError("engine: spark reads tables, Parquet and Spark DataFrames. Use the default engine.")
+        cluster, seen = Cluster(self.session, self.folder), set()
         for pattern in source.path:
-            for path in self._matches(pattern if "://" in pattern else str(self.folder / pattern)):
-                yield (
-                    safe_url(path).removeprefix("file://").removeprefix(f"{self.folder}/"),
-                    self.session.read.parquet(path),
-                )
+            listing = list_files(cluster, pattern if "://" in pattern else os.path.normpath(self.folder / pattern))
+            if not listing.snapshots:
+                raise DataError(f"No file matches {cluster.shown(listing.pattern)}. Correct source.")
+            self.listings.append(listing)
+            for snapshot, entries in listing.snapshots.items():
+                if snapshot not in seen:
+                    seen.add(snapshot)
+                    name = cluster.shown(snapshot)
+                    yield name, self._read(name, [entry.name for entry in entries], source, request)
 
-    def _matches(self, pattern: str) -> list[str]:
-        """The files or folders that a glob names, as the cluster sees them."""
-        if not any(character in pattern for character in "*?["):
-            return [pattern]
-        files = self.session.read.option("recursiveFileLookup", "true").parquet(pattern).inputFiles()
-        last, matches = PurePosixPath(pattern).name, set()
-        for steps in (unquote(file).split("/") for file in files):
-            depth = max(depth for depth, step in enumerate(steps, 1) if fnmatchcase(step, last))
-            matches.add("/".join(steps[:depth]))
-        return sorted(matches, key=natural_order)
+    def _read(self, snapshot: str, files: list[str], source: Source, request: Request) -> Any:
+        """Spark would let a folder like date=2024-12-31 hide a stored column, so folders are read by our own rule."""
+        from pyspark.sql import functions
+
+        stored = self.session.read.option("recursiveFileLookup", "true").parquet(*map(escaped, files))
+        own, partitions = set(map(name_key, stored.columns)), list(map(partition_of, files))
+        wanted = {name_key(field.column): field for field in split_fields(request, source, snapshot, {})[0].values()}
+        path = functions.url_decode(functions.regexp_replace(functions.col("_metadata.file_path"), r"\+", "%2B"))
+        added = {}
+        for column in partitions[0]:
+            if name_key(column) in wanted.keys() - own:
+                cells = pa.array([partition.get(column, "") for partition in partitions])
+                converter = Converter(source, {column: wanted[name_key(column)]})
+                typed = converter.convert(Block({column: cells}, np.zeros(len(files), np.int64)), snapshot)[column]
+                converter.finish()
+                folders = (re.findall(rf"/{re.escape(column)}=([^/]*)/|$", file)[0] for file in files)
+                values = dict(zip(folders, typed.to_pylist(), strict=True))
+                lookup = functions.create_map(*map(functions.lit, chain.from_iterable(values.items())))
+                added[column] = lookup[functions.regexp_extract(path, rf"/\Q{column}\E=([^/]*)/", 1)]
+        return stored.withColumns(added) if added else stored
+
+
+def _dates_of_instants(stored: Any, alias: str, zone: str | None, name: str, field: Field) -> Any:
+    """A Spark timestamp is an instant, with no zone of its own."""
+    from pyspark.sql import functions
+
+    if not zone:
+        clock = Clock(None)
+        if stored.sparkSession.conf.get("spark.sql.session.timeZone") not in UTC_NAMES:
+            raise cell_error(name, None, field.column, f"holds instants, and Spark's zone is not UTC. {SET_TIMEZONE}")
+        clock.dates(stored.select(alias).distinct().limit(SAMPLE).toArrow()[0].combine_chunks())
+        if doubt := clock.doubt():
+            raise cell_error(name, None, field.column, doubt)
+    seconds = functions.unix_seconds(functions.from_utc_timestamp(stored[alias], zone or "UTC"))
+    return functions.date_from_unix_date(functions.floor(seconds / 86_400).cast("int"))
 
 
 def _typed(stored: Any, name: str, index: int, source: Source, request: Request) -> tuple[Frame, dict[str, str]]:
     from pyspark.sql import functions
 
-    fields, constants = split_fields(request, source, File(name, Path(), name))
+    fields, constants = split_fields(request, source, name, {})
     positions = find_columns(stored.columns, fields, name)
     absent = absent_fields(positions, fields, name, stored.columns)
     selected = stored.select(
@@ -105,9 +145,18 @@ def _typed(stored: Any, name: str, index: int, source: Source, request: Request)
         functions.lit(index).alias("snapshot"),
         functions.lit(0).alias("row"),  # Spark has no row numbers
     )
-    # A Spark timestamp is an instant; its date is taken in the session's time zone.
-    for alias in [alias for alias, kind in selected.dtypes if kind.startswith("timestamp")]:
-        selected = selected.withColumn(alias, selected[alias].cast("date"))
+    for alias, kind in selected.dtypes:
+        field = request.fields.get(alias)
+        if field and field.kind is Kind.DATE and kind == "timestamp":
+            selected = selected.withColumn(alias, _dates_of_instants(selected, alias, source.timezone, name, field))
+        elif field and field.kind is Kind.DATE and source.date_format == "sas" and kind in _NUMBERS:
+            selected = selected.withColumn(
+                alias, functions.date_add(functions.lit(SAS.day_zero), selected[alias].cast("int"))
+            )
+        elif field and field.unit is Unit.DAYS and kind.startswith("interval day"):
+            selected = selected.withColumn(alias, functions.extract(functions.lit("DAY"), selected[alias]))
+        elif field and field.kind is not Kind.DATE and kind.startswith("timestamp"):
+            selected = selected.withColumn(alias, selected[alias].cast("date"))
     frame = nw.from_native(selected)
     schema = frame.collect_schema()
     return frame.with_columns(
@@ -122,5 +171,14 @@ def _reading(field: Field, alias: str, dtype: Any, name: str) -> nw.Expr:
     if field.kind in (Kind.NUMBER, Kind.DATE):
         problem = f"is stored as {dtype}. With engine: spark, cast it to {_TYPES[field.kind]} in a view."
         raise cell_error(name, None, field.column, problem)
-    whole = field.kind is Kind.ID and dtype.is_float()
-    return (nw.col(alias).fill_nan(None).cast(nw.Int64) if whole else nw.col(alias)).cast(nw.String)
+    values = nw.col(alias)
+    if field.kind is not Kind.ID:
+        return values.cast(nw.String)
+    if not dtype.is_float():
+        return text_id(values.cast(nw.String))
+    whole = nw.when(values.abs() < 1e15).then(values.cast(nw.Int64)).cast(nw.String)
+    return (
+        nw.when(values.abs() < 1e15)
+        .then(whole)
+        .otherwise(values.fill_nan(None).cast(nw.String).str.replace_all("E", "E+"))
+    )

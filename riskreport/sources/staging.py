@@ -1,11 +1,12 @@
 """Converting a source into one typed Parquet file in the run's scratch folder."""
 
 import importlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
@@ -18,19 +19,25 @@ from riskreport.errors import ConfigError, DataError, OutputError
 from riskreport.names import name_key
 from riskreport.sources.convert import Converter
 from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, Request, absent_fields
+from riskreport.sources.file_order import date_in_name
 from riskreport.sources.files import File
 
 ROW_GROUP = 120_000
-_READERS = {".sas7bdat": "frames"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet")
+_READERS = {".sas7bdat": "sas"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet")
 
 
-def reader_of(file: File) -> ModuleType:
+def reader_of(file: File, source: Source) -> ModuleType:
     """The module with `read` and `header_of` for this kind of file, imported only when it is needed."""
-    if file.suffix in (".db", ".sqlite", ".sqlite3"):
+    if file.is_parquet:
+        name = "parquet"
+    elif source.delimiter and file.suffix == ".xls":  # many systems give their text exports this name
+        name = "delimited"
+    elif file.suffix in (".db", ".sqlite", ".sqlite3"):
         raise DataError(f"{file.name} is a database. Give the source as {{url: 'sqlite:///{file.name}', query: SQL}}.")
-    if file.suffix in (".xz", ".7z", ".rar", ".json", ".pdf", ".dta", ".sav", ".feather"):
+    elif file.suffix in (".xz", ".7z", ".rar", ".json", ".pdf", ".dta", ".sav", ".feather", ".html", ".htm"):
         raise DataError(f"{file.name}: {file.suffix} files are not read. Unpack it, or export it as CSV or Parquet.")
-    name = "parquet" if file.is_parquet else _READERS.get(file.suffix, "delimited")
+    else:
+        name = _READERS.get(file.suffix, "delimited")
     return importlib.import_module(f"riskreport.sources.{name}")
 
 
@@ -46,70 +53,85 @@ class Part:
     read: Callable[[Fields], Iterator[Block]]
 
 
-def split_fields(request: Request, source: Source, file: File | None) -> tuple[dict[str, Field], dict[str, str | date]]:
+@dataclass
+class Staged:
+    """What reading a part showed."""
+
+    absent: dict[str, str] = field(default_factory=dict)  # the fields that it lacks
+    not_data: int = 0
+
+
+def split_fields(
+    request: Request, source: Source, snapshot: str | None, partition: Mapping[str, str]
+) -> tuple[dict[str, Field], dict[str, str | date]]:
     """The fields to read, under the source's own names, and those that have one value throughout."""
     own_names = {name_key(ours): theirs for theirs, ours in source.rename.items()}
-    partition = file.partition if file else {}
-    given = {name_key(column): value for column, value in (partition | source.constants).items()}
+    given = {name_key(column): value for column, value in {**partition, **source.constants}.items()}
     stored, constants = {}, dict[str, str | date]()
-    for alias, field in request.fields.items():
-        column = own_names.get(name_key(field.column), field.column)
+    for alias, wanted in request.fields.items():
+        column = own_names.get(name_key(wanted.column), wanted.column)
         if alias == "date" and request.date_from_file_name:
-            if not file:
+            if not snapshot:
                 raise ConfigError("outcome.date.from_file_name needs files. Name a column instead.")
-            constants[alias] = file.date_in_name(request.date_from_file_name)
+            constants[alias] = date_in_name(snapshot, request.date_from_file_name)
         elif name_key(column) in given:
             constants[alias] = given[name_key(column)]
         else:
-            stored[alias] = replace(field, column=column)
+            stored[alias] = replace(wanted, column=column)
     return stored, constants
 
 
-def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> list[dict[str, str]]:
-    """Write every part's rows to `target`. Returns the fields that each part lacks."""
+def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> list[Staged]:
+    """Write every part's rows to `target`."""
     converter = Converter(source, fields)
     while True:
+        staged = [Staged() for _ in parts]
         try:
-            absent = _write(parts, converter, target)
+            with closing(_read_ahead(parts)) as blocks:
+                _write(_converted(blocks, parts, converter, staged), converter, target)
             converter.finish()
         except ReadAgainError:
             continue
         pa.default_memory_pool().release_unused()
-        return absent
+        return staged
 
 
-def _write(parts: list[Part], converter: Converter, target: Path) -> list[dict[str, str]]:
-    types = {alias: converter.type_of(alias) for alias in converter.fields}
-    schema = pa.schema(types | {"file": pa.int32(), "snapshot": pa.int32(), "row": pa.int64()})
-    repetitive = [alias for alias, field in converter.fields.items() if field.kind in (Kind.LABEL, Kind.DATE)]
-    absent: list[dict[str, str]] = [{} for _ in parts]
-    pending: list[pa.RecordBatch] = []
+def _schema(converter: Converter) -> pa.Schema:
+    return pa.schema(converter.types | {"file": pa.int32(), "snapshot": pa.int32(), "row": pa.int64()})
+
+
+def _converted(
+    blocks: Iterator[tuple[int, Block]], parts: list[Part], converter: Converter, staged: list[Staged]
+) -> Iterator[pa.RecordBatch]:
+    for position, block in blocks:
+        part, size = parts[position], len(block.rows)
+        cells = block.cells | {alias: pa.repeat(value, size) for alias, value in part.constants.items()}
+        typed = converter.convert(replace(block, cells=cells), part.name)
+        staged[position].absent = absent_fields(typed, part.stored, part.name, block.header)
+        staged[position].not_data += block.not_data
+        columns = [typed[alias] if alias in typed else pa.nulls(size, kind) for alias, kind in converter.types.items()]
+        origin = [np.full(size, part.index, np.int32), np.full(size, part.snapshot, np.int32), block.rows]
+        yield pa.record_batch([*columns, *origin], schema=_schema(converter))
+
+
+def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path) -> None:
+    pending = list(islice(batches, 1))  # it settles most types
+    schema = _schema(converter)
+    repetitive = [alias for alias, wanted in converter.fields.items() if wanted.kind in (Kind.LABEL, Kind.DATE)]
     try:
-        with (
-            pq.ParquetWriter(
-                target,
-                schema,
-                compression=None,
-                use_dictionary=[*repetitive, "file", "snapshot"],
-                write_statistics=False,
-            ) as writer,
-            closing(_read_ahead(parts)) as blocks,
-        ):
-            for position, block in blocks:
-                part, size = parts[position], len(block.rows)
-                cells = block.cells | {alias: pa.repeat(value, size) for alias, value in part.constants.items()}
-                typed = converter.convert(replace(block, cells=cells), part.name)
-                absent[position] = absent_fields(typed, part.stored, part.name, block.header)
-                columns = [typed[alias] if alias in typed else pa.nulls(size, kind) for alias, kind in types.items()]
-                origin = [np.full(size, part.index, np.int32), np.full(size, part.snapshot, np.int32), block.rows]
-                pending.append(pa.record_batch([*columns, *origin], schema=schema))
+        with pq.ParquetWriter(
+            target, schema, compression=None, use_dictionary=[*repetitive, "file", "snapshot"], write_statistics=False
+        ) as writer:
+            for batch in batches:
+                if batch.schema != schema:
+                    raise ReadAgainError
+                pending.append(batch)
                 if sum(map(len, pending)) >= ROW_GROUP:
                     writer.write_table(pa.Table.from_batches(pending))
                     pending.clear()
             writer.write_table(pa.Table.from_batches(pending, schema))
     except OSError as error:
         raise OutputError(f"Cannot use the temporary folder: {error}. Free some space, or set TMPDIR.") from None
-    return absent
 
 
 def _read_ahead(parts: list[Part]) -> Generator[tuple[int, Block], None, None]:

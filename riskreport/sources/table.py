@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
-from narwhals.dtypes import DType
+import narwhals.stable.v2 as nw
+from narwhals.stable.v2.dtypes import DType
 
 from riskreport.errors import DataError
 from riskreport.sources.fields import Field, Fields, Kind, cell_error
+from riskreport.sources.listing import Listing
 
 Frame = nw.LazyFrame[Any]
+_PADDING = " \t\xa0"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Input:
     name: str
     sha256: str | None
     absent: dict[str, str]  # the optional fields that it lacks, each with the error if it is needed
+    not_data: int = 0  # rows of totals, notes and control records
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Table:
     frame: Frame
     fields: Fields
     inputs: list[Input]
+    order_doubt: str | None  # the error to raise if one snapshot replaces rows of another
 
     def error_at(self, offending: nw.Expr, alias: str, problem: str) -> DataError:
         """An error that points at the first offending row."""
@@ -36,7 +40,7 @@ class Table:
         return cell_error(self.inputs[file].name, row, self.fields[alias].column, problem)
 
 
-def joined(parts: list[Frame], fields: Fields, inputs: list[Input]) -> Table:
+def joined(parts: list[Frame], fields: Fields, inputs: list[Input], listings: list[Listing]) -> Table:
     """One table from frames whose labels and ids may be stored as different types."""
     nowhere = [error for alias, error in inputs[0].absent.items() if all(alias in one.absent for one in inputs)]
     if nowhere:
@@ -46,7 +50,8 @@ def joined(parts: list[Frame], fields: Fields, inputs: list[Input]) -> Table:
         mixed = [alias for alias in fields if len({schema[alias] for schema in schemas}) > 1]
         parts = [part.with_columns(nw.col(*mixed).cast(nw.String)) for part in parts] if mixed else parts
     columns = [*fields, "file", "snapshot", "row"]
-    return Table(nw.concat([part.select(columns) for part in parts]), fields, inputs)
+    doubt = next((listing.order_doubt for listing in listings if listing.order_doubt), None)
+    return Table(nw.concat([part.select(columns) for part in parts]), fields, inputs, doubt)
 
 
 def as_stored(field: Field, column: str, dtype: DType) -> nw.Expr | None:
@@ -56,7 +61,7 @@ def as_stored(field: Field, column: str, dtype: DType) -> nw.Expr | None:
         is_local = isinstance(dtype, nw.Datetime) and dtype.time_zone is None
         return values.cast(nw.Date) if is_local or dtype == nw.Date else None
     if field.kind is Kind.ID:
-        return values if dtype.is_integer() else _text_id(values) if dtype == nw.String else None
+        return values if dtype.is_integer() else text_id(values) if dtype == nw.String else None
     if field.kind is Kind.LABEL:
         return values if is_text or dtype.is_integer() or dtype in (nw.Boolean, nw.Float64) else None
     if dtype == nw.Float32:
@@ -66,8 +71,27 @@ def as_stored(field: Field, column: str, dtype: DType) -> nw.Expr | None:
     return values if field.kind is Kind.FEATURE and dtype == nw.Boolean else None
 
 
-def _text_id(values: nw.Expr) -> nw.Expr:
-    # Trimming every id is slow, and few are padded.
-    padded = values.str.starts_with(" ") | values.str.ends_with(" ")
-    trimmed = nw.when(padded).then(values.str.strip_chars(" ")).otherwise(values)
-    return nw.when(trimmed != nw.lit("")).then(trimmed)
+def text_id(values: nw.Expr) -> nw.Expr:
+    """Without padding, and 7.0 as 7: pandas and decimal columns write whole numbers so."""
+    # Rewriting every id is slow, and few need it.
+    is_odd = nw.any_horizontal(
+        values < nw.lit("!"),
+        values.str.contains(".", literal=True),
+        values.str.contains("\xa0", literal=True),
+        values.str.ends_with(" "),
+        values.str.ends_with("\t"),
+        ignore_nulls=False,
+    )
+    trimmed = values.str.strip_chars(_PADDING)
+    whole = trimmed.str.replace_all(r"\.0+$", "")
+    tidy = nw.when(trimmed.str.contains(r"^\d+\.0+$")).then(whole).otherwise(trimmed)
+    return nw.when(is_odd).then(nw.when(trimmed != nw.lit("")).then(tidy)).otherwise(values)
+
+
+def lost_digits(table: Table, alias: str) -> nw.Expr:
+    """True of an id that was stored as a number too long to be exact, such as 1.23457E+15."""
+    if table.frame.collect_schema()[alias] != nw.String:
+        return nw.col(alias).is_null() & nw.lit(False)
+    ids = nw.col(alias)
+    is_rounded = ids.str.contains(r"^\d([.,]\d+)?[Ee]\+\d+$")
+    return nw.when(ids.str.contains("+", literal=True)).then(is_rounded).otherwise(False)
