@@ -1,16 +1,15 @@
 """Signs that the data, not the portfolio, has changed. A check that finds nothing says nothing."""
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from riskreport.analysis.completeness import earlier_short_months, volumes
 from riskreport.analysis.findings import Figure, Finding, Results, Status
 from riskreport.analysis.study import Change, Study
 from riskreport.metrics.rates import Rate
 from riskreport.months import month_name
 from riskreport.portfolio.distributions import Distribution, score_distribution, segment_distribution
 
-USUAL_MONTHS = 6
 NAMED = 5
 
 
@@ -27,11 +26,7 @@ def analyse(study: Study) -> Results:
     portfolio = study.portfolio
     yield from _volume(study)
     yield from _ledger(study)
-    for check, months in (("month_gaps", portfolio.span.months), ("tape_gaps", portfolio.calendar.tape_months)):
-        if gaps := sorted(set(range(months[0], months[-1])) - set(months)) if months else []:
-            yield Finding(
-                check, Status.AMBER, values={"count": len(gaps), "latest": [month_name(m) for m in gaps[-NAMED:]]}
-            )
+    yield from _gaps(study)
     if study.sees_declines and not portfolio.totals.declined.any():
         yield Finding("no_declines", Status.AMBER)
 
@@ -48,18 +43,22 @@ def analyse(study: Study) -> Results:
 
 
 def _volume(study: Study) -> Results:
-    calendar, thresholds = study.portfolio.calendar, study.thresholds
-    volumes = {month: cells.total() for month, cells in study.by_month.items()}
-    now = volumes.pop(study.period, 0)
-    usual = statistics.median(list(volumes.values())[-USUAL_MONTHS:] or [now])
-    values = {"month": study.period, "now": now, "usual": usual}
-    outcome = study.settings.outcome
-    if now < thresholds.freshness * usual:
-        yield Finding("freshness", Status.AMBER, "applications", values, "applications")
-    elif now > thresholds.volume_jump * usual and now - usual > 4 * (2 * usual) ** 0.5:
-        yield Finding("volume", Status.AMBER, values=values)
-    if outcome and outcome.date and study.period not in calendar.tape_months:
-        yield Finding("freshness", Status.AMBER, "tape", values, "tape")
+    yield Figure("incomplete", [one.role for one in study.shortfalls])
+    for one in study.shortfalls:
+        yield Finding("freshness", Status.AMBER, one.wording, one.values, one.role)
+    now, usual = volumes(study.portfolio)
+    if now > study.thresholds.volume_jump * usual and now - usual > 4 * (2 * usual) ** 0.5:
+        yield Finding("volume", Status.AMBER, values={"month": study.period, "now": now, "usual": usual})
+
+
+def _gaps(study: Study) -> Results:
+    portfolio, tape = study.portfolio, study.portfolio.calendar.tape_months
+    short = earlier_short_months(portfolio.book, tape) if portfolio.book else []
+    for check, months, partial in (("month_gaps", portfolio.span.months, []), ("tape_gaps", tape, short)):
+        missing = set(range(months[0], months[-1])) - set(months) if months else set()
+        if gaps := sorted(missing.union(partial)):
+            values = {"count": len(gaps), "latest": [month_name(month) for month in gaps[-NAMED:]]}
+            yield Finding(check, Status.AMBER, values=values)
 
 
 def _ledger(study: Study) -> Results:
@@ -98,8 +97,9 @@ def _column(
         by_chance = 2 * float((before.rows == 1).sum()) / before.size
         if unseen_share >= study.thresholds.unseen_share + by_chance and now[unseen].size >= NAMED:
             largest = sorted(unseen.nonzero()[0], key=lambda index: -now.total[index])[:NAMED]
-            values = {"share": unseen_share, "names": [column.values[index] for index in largest]}
-            findings.append(Finding("unseen", Status.AMBER, values=values, subject=column.name))
+            names = [name for index in largest if (name := column.values[index])]
+            values = {"share": unseen_share, "names": names}
+            findings.append(Finding("unseen", Status.AMBER, "result" if names else "rare", values, column.name))
     status = Status.AMBER if findings else Status.GREEN if change else Status.UNASSESSED
     shares = [rate.value if rate else None for rate in (blank_before, blank_now)]
     return ColumnRow(column.name, shares[0], shares[1], unseen_share, status), findings

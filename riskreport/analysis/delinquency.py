@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from riskreport.analysis.approval import rate_by_amount
 from riskreport.analysis.findings import Figure, Finding, Results, Status, limit_finding, unassessed
 from riskreport.analysis.study import Change, Months, Study
+from riskreport.analysis.unknowns import among_mature
 from riskreport.metrics.rates import Estimate, ratio, wilson
 from riskreport.portfolio.states import State
 
@@ -21,6 +22,7 @@ class Delinquency:
     to: str | None
     by_amount: Estimate
     possible: Estimate  # if the unknown outcomes were all good, or all bad
+    in_doubt: bool  # so many are unknown that `possible` is the figure to quote
     baseline_rate: float | None
     recent: Months  # the judged months outside the baseline
     recent_rate: float | None
@@ -61,6 +63,9 @@ def analyse(study: Study) -> Results:
             months.to,
             rate_by_amount(cells, cells.bad, cells.good),
             possible,
+            in_doubt=bool(
+                study.settings.outcome and unknown and (study.unknown_doubt == "unknown_outcomes" or study.early_doubt)
+            ),
             baseline_rate=change.before.value if change else None,
             recent=Months.of(span.recent),
             recent_rate=change.after.value if change else None,
@@ -73,14 +78,16 @@ def analyse(study: Study) -> Results:
     if limit := limit_finding("delinquency_limit", rate.value, study.thresholds.max_delinquency_rate):
         is_thin = cells.mass[cells.good | cells.bad].size < study.thresholds.min_segment
         yield unassessed(limit.check, "too_few") if is_thin and not limit.status.is_alert else study.on_outcomes(limit)
-    if study.settings.outcome and study.outcome_doubt:
-        figures = {
-            "share": study.unknown_share(
-                span.mature_baseline if study.outcome_doubt == "unknown_baseline" else span.judged
-            ),
-            "unknown": unknown,
-            "loans": good,
-            "low": possible.low,
-            "high": possible.high,
-        }
-        yield Finding(study.outcome_doubt, Status.AMBER, values=figures)
+    if study.settings.outcome and study.unknown_doubt:
+        yield _doubt(study, study.unknown_doubt, possible)
+
+
+def _doubt(study: Study, doubt: str, possible: Estimate) -> Finding:
+    span = study.portfolio.span
+    found = among_mature(study.portfolio, span.mature_baseline if doubt == "unknown_baseline" else span.judged)
+    wording = "result"
+    if doubt == "unknown_outcomes" and found.hide_bad_loans:
+        wording = "left_late"
+    elif doubt == "unknown_outcomes" and float(found.lost) > float(found.unknown) / 2:
+        wording = "lost"
+    return Finding(doubt, Status.AMBER, wording, found.values | {"low": possible.low, "high": possible.high})

@@ -18,10 +18,20 @@ class StateRow:
 
 
 @dataclass(frozen=True)
+class SetAside:
+    """Rows that are in no state: those that are not data, and those of the outcome's source that are not used."""
+
+    role: str
+    reason: str
+    rows: int
+
+
+@dataclass(frozen=True)
 class Reconciliation:
     rows_read: int
     rows_counted: int
     states: list[StateRow]
+    set_aside: list[SetAside]
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,14 @@ def analyse(study: Study) -> Results:
         lines = int(totals["lines"] @ chosen)
         states.append(StateRow(state.name.lower(), None, lines, totals.total(chosen), judged.total(judged.are(state))))
     read = sum(one.rows for one in ledger.inputs if one.role == "applications")
-    yield Figure("reconciliation", Reconciliation(read, int(totals["lines"].sum()), states))
+    aside = [SetAside(role, "not_data", rows) for role, rows in ledger.not_data.items()]
+    if records := ledger.dropped.get("outcome"):
+        aside += [
+            SetAside("outcome", "duplicate", records.collapsed),
+            SetAside("outcome", "replaced", records.replaced),
+        ]
+    counted = int(totals["lines"].sum())
+    yield Figure("reconciliation", Reconciliation(read, counted, states, [one for one in aside if one.rows]))
 
     kind = None
     if outcome:

@@ -91,13 +91,13 @@ class _Measure:
     def change(self, values: Sequence[int] | Mask) -> Change | None:
         return Change.of(self.before.rate(values), self.after.rate(values))
 
-    def split(self, names: list[str]) -> Split | None:
+    def split(self, names: list[str | None]) -> Split | None:
         if not (float(self.before.cases) and float(self.after.cases)):
             return None
         mix, rate = mix_and_rate(*((side.yes.total, side.cases.total) for side in (self.before, self.after)))
-        largest = np.argsort(-np.abs(mix + rate).round(12), kind="stable")[:DRIVERS]
-        drivers = [Driver(names[index], float(mix[index]), float(rate[index])) for index in largest]
-        return Split(float(mix.sum() + rate.sum()), float(mix.sum()), float(rate.sum()), drivers)
+        largest = np.argsort(-np.abs(mix + rate).round(12), kind="stable")
+        drivers = [Driver(name, mix[index], rate[index]) for index in largest if (name := names[index]) is not None]
+        return Split(float(mix.sum() + rate.sum()), float(mix.sum()), float(rate.sum()), drivers[:DRIVERS])
 
 
 def analyse(study: Study) -> Results:
@@ -135,7 +135,7 @@ def _judge(
     for check, measure in (("segment_delinquency", delinquency), ("segment_approval", approval)):
         for index in _testable(study, measure):
             own, rest = measure.change([index]), measure.change(np.arange(len(segment.values)) != index)
-            if not own or not rest:
+            if not own or not rest or segment.values[index] is None:
                 continue
             status = (_approval_status if measure is approval else _delinquency_status)(study, own, rest, checks)
             statuses[index] = min(status, statuses.get(index, status), key=lambda one: one.order)
@@ -181,7 +181,8 @@ def _breakdown(
 ) -> Breakdown:
     volume = approval.shown.cases.total + delinquency.shown.cases.total
     by_volume = [int(index) for index in np.argsort(-volume, kind="stable") if volume[index]]
-    tail = by_volume[MOST_ROWS - 1 :] if len(by_volume) > MOST_ROWS else []
+    named = [index for index in by_volume if segment.values[index] is not None]
+    tail = (named[MOST_ROWS - 1 :] if len(by_volume) > MOST_ROWS else []) + sorted(set(by_volume) - set(named))
     splits = approval.split(segment.values), delinquency.split(segment.values)
     drivers = {driver.value for split in splits if split for driver in split.drivers}
     alerts = [index for index in tail if statuses.get(index, Status.GREEN).is_alert][:MOST_ROWS]

@@ -18,12 +18,13 @@ MOST_BINS = 15
 
 @dataclass(frozen=True)
 class Bin:
-    """A category, a range of numbers (over `above`, up to `up_to`), or the blanks."""
+    """A category or code, a range of numbers (over `above`, up to `up_to`), or the blanks."""
 
     baseline: float
     period: float
     psi: float
     blank: bool = False
+    rare: bool = False  # a category that too few applications have for it to be named
     category: str | None = None
     above: float | None = None
     up_to: float | None = None
@@ -82,8 +83,9 @@ def _psi(study: Study, column: Distribution, baseline: Sequence[int], checks: in
 def _bin(column: Distribution, index: int, baseline: float, period: float, psi: float) -> Bin:
     if index == column.bins - 1:
         return Bin(baseline, period, psi, blank=True)
-    if column.edges is None:
-        return Bin(baseline, period, psi, category=column.values[index])
+    if column.edges is None or index >= column.ranges:
+        name = column.values[index - column.ranges]
+        return Bin(baseline, period, psi, rare=name is None, category=name)
     ends = [None, *column.edges.tolist(), None]
     return Bin(baseline, period, psi, above=ends[index], up_to=ends[index + 1])
 

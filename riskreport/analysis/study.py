@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from riskreport.analysis.completeness import Shortfall, shortfalls
 from riskreport.analysis.evidence import Evidence, weigh_evidence
 from riskreport.analysis.findings import Finding, Status, alert, unassessed
+from riskreport.analysis.unknowns import Unknowns, among_mature, among_young
 from riskreport.config import Settings
 from riskreport.config.thresholds import Levels, Thresholds
-from riskreport.metrics.rates import Rate, difference_p, ratio
+from riskreport.metrics.rates import Rate, difference_p
 from riskreport.months import UNDATED, month_name
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.reduce import Portfolio
 from riskreport.portfolio.scores import Scores
-from riskreport.portfolio.states import State
 
 LARGE_BOOK = 300  # loans; with no bad one among them, the rate is under 1% at 95% confidence
 
@@ -91,17 +92,39 @@ class Study:
     def evidence(self) -> dict[str, Evidence]:
         return {name: weigh_evidence(scores, self.settings) for name, scores in self.portfolio.scores.items()}
 
-    def unknown_share(self, months: Sequence[int]) -> float:
-        cells = self.portfolio.totals.during(months)
-        return ratio(cells.total(cells.are(State.UNKNOWN)), cells.total(cells.booked)) or 0
+    @cached_property
+    def shortfalls(self) -> list[Shortfall]:
+        return shortfalls(self.settings, self.portfolio)
+
+    @property
+    def has_short_tape(self) -> bool:
+        """The period is on the tape, but only in part."""
+        return self.period in self.portfolio.calendar.tape_months and any(one.role == "tape" for one in self.shortfalls)
+
+    @cached_property
+    def young_unknowns(self) -> Unknowns | None:
+        return among_young(self.portfolio, (self.settings.outcome and self.settings.outcome.window_months) or 0)
+
+    @property
+    def early_doubt(self) -> str | None:
+        """Why no check of the young loans or of today's book may be green."""
+        young = self.young_unknowns
+        return "lost_loans" if young and young.are_material(self.thresholds) and not self.has_short_tape else None
 
     @cached_property
     def outcome_doubt(self) -> str | None:
         """Why no outcome check may be green."""
-        span = self.portfolio.span
-        for doubt, months in (("unknown_outcomes", span.judged), ("unknown_baseline", span.mature_baseline)):
-            if self.unknown_share(months) > self.thresholds.unknown_share:
-                return doubt
+        return self.unknown_doubt or ("short_tape" if self.has_short_tape else None)
+
+    @cached_property
+    def unknown_doubt(self) -> str | None:
+        """What is amiss with the outcomes of the mature months."""
+        span, thresholds = self.portfolio.span, self.thresholds
+        judged = among_mature(self.portfolio, span.judged)
+        if judged.are_material(thresholds) or judged.could_double_the_rate(thresholds):
+            return "unknown_outcomes"
+        if among_mature(self.portfolio, span.mature_baseline).are_material(thresholds):
+            return "unknown_baseline"
         if not self.judged.bad.any() and self.judged.mass[self.judged.good].size >= LARGE_BOOK:
             return "no_bad_loans"
         return None

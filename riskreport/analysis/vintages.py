@@ -21,7 +21,7 @@ class VintageRow:
     loans: float
     bad: float
     rate: float
-    late_rate: float  # ever 30 days past due, or bad
+    late_rate: float | None  # ever 30 days past due, or bad; labels alone do not show it
 
 
 @dataclass(frozen=True)
@@ -53,46 +53,59 @@ def analyse(study: Study) -> Results:
         return
     now, window = calendar.tape_months[-1], outcome.window_months or 0
     cohorts = {month: cells for month, cells in loans.split("month") if month >= calendar.first_covered}
-    yield Figure("vintages", [row for month, cells in cohorts.items() for row in _curve(month, cells, now - month)])
+    # The age that all of a month's loans have reached.
+    ages = {month: now - month - calendar.lags.get(month, 0) for month in cohorts}
+    has_arrears = outcome.bad_at_least is not None
+    curves = [row for month, cells in cohorts.items() for row in _curve(month, cells, ages[month], has_arrears)]
+    yield Figure("vintages", curves)
 
     baseline = [month for month in study.portfolio.span.baseline if month in cohorts]
-    old_enough = [month for month in cohorts if now - month >= min(EARLY_AGE, window) and month not in baseline]
+    old_enough = [month for month in cohorts if ages[month] >= min(EARLY_AGE, window) and month not in baseline]
     young = [month for month in old_enough if not calendar.is_mature(month)] or old_enough[-1:]
+    measures = MEASURES if has_arrears else MEASURES[1:]
     rows, tests = [], []
     for month in young:
-        age = min(now - month, window)
-        older = loans.during([one for one in baseline if one < month] or [one for one in cohorts if one < month])
-        changes = [Change.of(_ever(older, measure, age), _ever(cohorts[month], measure, age)) for measure in MEASURES]
-        statuses = [study.rise_status(one, study.thresholds.early_warning_ratio, 2 * len(young)) for one in changes]
+        age = min(ages[month], window)
+        earlier = [one for one in cohorts if one < month and ages[one] >= age]
+        older = loans.during([one for one in baseline if one in earlier] or earlier)
+        own = {measure: _ever(cohorts[month], measure, age) for measure in measures}
+        changes = {measure: Change.of(_ever(older, measure, age), own[measure]) for measure in measures}
+        levels, checks = study.thresholds.early_warning_ratio, len(measures) * len(young)
+        statuses = {measure: study.rise_status(change, levels, checks) for measure, change in changes.items()}
         tests += [
-            _Test(status, change, measure, month, age)
-            for status, change, measure in zip(statuses, changes, MEASURES, strict=True)
-            if change
+            _Test(statuses[measure], change, measure, month, age) for measure, change in changes.items() if change
         ]
-        late, bad = changes
-        own_bad = _ever(cohorts[month], "first_bad", age)
+        late, bad, own_bad = changes.get("first_late"), changes["first_bad"], own["first_bad"]
+        status = min(statuses.values(), key=lambda status: status.order)
         rows.append(
             YoungMonth(
                 month_name(month),
                 age,
                 cohorts[month].total(),
-                wilson(_ever(cohorts[month], "first_late", age)),
+                wilson(own.get("first_late")),
                 late.before.value if late else None,
                 late.difference if late else None,
                 own_bad.value if own_bad else None,
                 bad.before.value if bad else None,
-                min(statuses, key=lambda status: status.order),
+                Status.UNASSESSED if status is Status.GREEN and (study.early_doubt or study.outcome_doubt) else status,
             )
         )
     yield Figure("early_warning", rows)
-    yield study.on_outcomes(_finding(tests, sum(row.status.is_alert for row in rows)))
+    finding = study.on_outcomes(_finding(tests, sum(row.status.is_alert for row in rows)))
+    yield (
+        unassessed(finding.check, study.early_doubt)
+        if study.early_doubt and finding.status is Status.GREEN
+        else finding
+    )
+    if study.early_doubt and study.young_unknowns and study.unknown_doubt != "unknown_outcomes":  # one cause, told once
+        yield Finding(study.early_doubt, Status.AMBER, values=study.young_unknowns.values)
 
 
 def _ever(cells: Cells, measure: str, age: int) -> Rate | None:
     return cells.rate(cells[measure] <= age, cells[measure] > age)
 
 
-def _curve(month: int, cells: Cells, oldest: int) -> list[VintageRow]:
+def _curve(month: int, cells: Cells, oldest: int, has_arrears: bool) -> list[VintageRow]:
     if oldest < 0:
         return []
     late, bad = (
@@ -100,7 +113,9 @@ def _curve(month: int, cells: Cells, oldest: int) -> list[VintageRow]:
     )
     loans = cells.total()
     return [
-        VintageRow(month_name(month), age, loans, bad[age], bad[age] / loans, late[age] / loans)
+        VintageRow(
+            month_name(month), age, loans, bad[age], bad[age] / loans, late[age] / loans if has_arrears else None
+        )
         for age in range(oldest + 1)
     ]
 

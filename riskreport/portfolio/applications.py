@@ -3,19 +3,28 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from riskreport.config import Settings
 from riskreport.config.data import Model
 from riskreport.errors import DataError
 from riskreport.months import UNDATED
 from riskreport.portfolio.labels import match_labels
-from riskreport.portfolio.outcomes import outcome_columns, outcome_fields, outcome_labels, outcome_rules, without_codes
+from riskreport.portfolio.outcomes import (
+    is_loan,
+    outcome_columns,
+    outcome_fields,
+    outcome_labels,
+    outcome_rules,
+    without_codes,
+)
 from riskreport.portfolio.queries import coded, fetch, month_of, number
-from riskreport.portfolio.snapshots import Dropped, latest_rows, refuse_repeated_files
+from riskreport.portfolio.repeats import refuse_repeated_files, refuse_repeated_rows
+from riskreport.portfolio.snapshots import LOST_DIGITS, Dropped, latest_rows
 from riskreport.portfolio.states import Decided, Happened
 from riskreport.portfolio.survey import Rule, Survey, enforce, finite, take_survey
-from riskreport.sources import Engine, Field, Frame, Kind, Request, Table
+from riskreport.sources import Engine, Field, Frame, Kind, Request, Table, Unit
+from riskreport.sources.table import lost_digits
 
 
 @dataclass(frozen=True)
@@ -30,20 +39,21 @@ class Applications:
 
 
 def read_applications(engine: Engine, settings: Settings, period_end: datetime) -> Applications:
-    table = engine.load(settings.applications.source, Request(_fields(settings), period_end))
+    table = engine.load(settings.applications.source, Request(_fields(settings), period_end, settings.timezone))
     month = month_of("date") if "date" in table.fields else nw.lit(UNDATED, nw.Int32)
-    table = replace(table, frame=table.frame.with_columns(month=month))
+    months = {"month": month, "booked": month_of("booked")} if "booked" in table.fields else {"month": month}
+    table = replace(table, frame=table.frame.with_columns(**months))
     labels = [alias for alias in ("decided",) if alias in table.fields] + outcome_labels(table)
     totals = {"scale_" + name: measure.abs() for name, measure in measures(table).items()}
     survey = take_survey(table, labels, _value_rules(settings, table), totals)
 
     decisions = _decisions(settings, table, survey)
     decision = coded("decided", decisions, Decided.BOOKED) if decisions else nw.lit(int(Decided.BOOKED), nw.Int16)
-    columns = {"decision": decision, "outcome": nw.lit(int(Happened.UNKNOWN), nw.Int16)}
-    if decisions:
-        columns["decided"] = decision
+    decided = {"decision": decision, "decided": decision} if decisions else {"decision": decision}
+    table = replace(table, frame=table.frame.with_columns(**decided))
+    columns = {"outcome": nw.lit(int(Happened.UNKNOWN), nw.Int16)}
     if settings.outcome and not settings.outcome.source:
-        columns |= outcome_columns(settings.outcome, table, survey)
+        columns |= outcome_columns(settings.outcome, table, survey, is_loan(settings.outcome))
     for index, model in enumerate(settings.models.values()):
         columns[f"risk_{index}"] = _risk(model, f"score_{index}", table)
     table = replace(table, frame=table.frame.with_columns(**columns))
@@ -60,6 +70,7 @@ def read_applications(engine: Engine, settings: Settings, period_end: datetime) 
     else:
         lasting = [alias for alias in table.fields if alias not in ("status", "past_due", "also_bad")]
         refuse_repeated_files(table, survey, lasting)
+        refuse_repeated_rows(table, survey)
         frame, dropped = table.frame, Dropped()
     return Applications(table, survey, frame, dropped, files_with_loans)
 
@@ -82,19 +93,21 @@ def _fields(settings: Settings) -> dict[str, Field]:
     given, outcome = settings.applications, settings.outcome
     mixed = given.decision is not None and given.decision.declined != ()  # some files may hold declines alone
     fields = {}
-    for alias, key, kind, optional in (
-        ("id", "id", Kind.ID, False),
-        ("loan_id", "loan_id", Kind.ID, mixed),
-        ("date", "date", Kind.DATE, False),
-        ("amount", "amount", Kind.NUMBER, mixed),
-        ("count", "count", Kind.NUMBER, False),
-        ("weight", "weight", Kind.NUMBER, False),
-        ("chance", "approval_probability", Kind.NUMBER, mixed),
+    for alias, key, kind, optional, unit in (
+        ("id", "id", Kind.ID, False, None),
+        ("loan_id", "loan_id", Kind.ID, mixed, None),
+        ("date", "date", Kind.DATE, False, None),
+        ("booked", "booked_on", Kind.DATE, mixed, None),
+        ("amount", "amount", Kind.NUMBER, mixed, Unit.AMOUNT),
+        ("count", "count", Kind.NUMBER, False, Unit.COUNT),
+        ("weight", "weight", Kind.NUMBER, False, None),
+        ("chance", "approval_probability", Kind.NUMBER, mixed, None),
     ):
         if column := getattr(given, key):
-            fields[alias] = Field(column, kind, f"applications.{key}", optional)
-    if given.decision:
-        fields["decided"] = Field(given.decision.column, Kind.LABEL, "applications.decision.column")
+            fields[alias] = Field(column, kind, f"applications.{key}", optional, unit=unit)
+    if decision := given.decision:
+        labels = decision.approved + decision.not_taken_up + decision.declined + decision.exclude
+        fields["decided"] = Field(decision.column, Kind.LABEL, "applications.decision.column", labels=labels)
     for index, column in enumerate(given.segments):
         fields[f"segment_{index}"] = Field(column, Kind.LABEL, "applications.segments", mixed)
     for index, column in enumerate(given.features):
@@ -128,9 +141,15 @@ def _value_rules(settings: Settings, table: Table) -> list[Rule]:
         Rule("weight", weight.is_null() | (weight <= 0), "must be a number above 0. Correct it, or remove the row."),
         Rule("chance", outside(nw.col("chance")), f"a probability {fraction}"),
         *(finite(alias) for alias in ("amount", "count", "weight")),
-        *outcome_rules(table),
+        *outcome_rules(settings.outcome),
     ]
-    for index, model in enumerate(settings.models.values()):
+    if "loan_id" in table.fields:
+        rules.append(Rule("loan_id", lost_digits(table, "loan_id"), LOST_DIGITS))
+    for index, (name, model) in enumerate(settings.models.items()):
+        if model.scale:
+            is_real = without_codes(f"score_{index}", model.missing).is_between(min(model.scale), max(model.scale))
+            problem = f"is outside models.{name}.scale. Correct it, or list a code for no score under missing."
+            rules.append(Rule(f"score_{index}", ~is_real, problem))
         pd = without_codes(f"pd_{index}", tuple(code for code in model.missing if code not in ("0", "1")))
         rules.append(Rule(f"pd_{index}", outside(pd), f"a PD {fraction}"))
         if not model.order:
@@ -144,6 +163,9 @@ def _rules_by_decision(table: Table, survey: Survey) -> list[Rule]:
     if None in survey.rows_by("month"):
         undated = nw.col("date").is_null() & (decision != int(Decided.EXCLUDED))
         rules.append(Rule("date", undated, "the date is blank. Fill it in, or remove the row."))
+    if "booked" in table.fields:
+        is_early = (decision == int(Decided.BOOKED)) & (nw.col("booked") < nw.col("month"))
+        rules.append(Rule("booked", is_early, "is in a month before the application's. Correct one of the dates."))
     if "chance" in table.fields:
         impossible = ((decision <= int(Decided.NOT_TAKEN_UP)) & (chance == 0)) | (
             (decision == int(Decided.DECLINED)) & (chance == 1)

@@ -1,84 +1,88 @@
-"""A monthly tape: each loan's outcome within its window, the open book, and the moves between months."""
+"""The book: every account on the tape, with or without an application, by month, and how accounts left it."""
 
 from dataclasses import dataclass
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
+import numpy as np
 
-from riskreport.config.data import Outcome
 from riskreport.portfolio.counting import exactly_summable
-from riskreport.portfolio.queries import Columns, fetch, fetch_columns, number, small
-from riskreport.portfolio.states import Happened
-from riskreport.sources import Frame
+from riskreport.portfolio.queries import Columns, fetch_columns, fetch_row, number, small
+from riskreport.portfolio.standing import ABSENT, BLANK, CLOSED, GONE, Tape
+from riskreport.sources import Engine, Frame
 
-BUCKETS = (0, 30, 60, 90)  # days past due, at least
-BLANK, CLOSED, WRITTEN_OFF, GONE = range(len(BUCKETS), len(BUCKETS) + 4)
-NEVER = 9999  # months on book
+CLOSINGS_SHOWN = 0.25  # of the current loans that leave; not a half, since more than that may be sold
 
 
 @dataclass(frozen=True)
 class Book:
-    """Every account on the tape, with or without an application."""
+    """`accounts` are counted one each, and `loans` with their applications' counts and weights."""
 
-    standing: Columns  # month, bucket, loans, balance
+    standing: Columns  # month, bucket, accounts, loans, balance, and the loans `with_balance`
+    exits: Columns  # month, before, bucket, accounts, loans: open in the tape's month before, and not in this one
     moves: Columns  # before, bucket, loans: into the tape's last month
+    shows_closings: bool  # so a loan that just stops is lost from view, and not repaid
+
+    def accounts_added(self, earlier: int, month: int) -> float:
+        """Open in the month, and not in the tape's month before it."""
+        were_open = self.standing["accounts"] * (self.standing["bucket"] < CLOSED)
+        opening, closing = (were_open @ (self.standing["month"] == one) for one in (earlier, month))
+        return float(closing - opening + self.exits["accounts"] @ (self.exits["month"] == month))
 
 
-def loan_outcomes(applications: Frame, tape: Frame, outcome: Outcome) -> Frame:
-    """For each loan with a non-blank record: `outcome`, and the ages at which it was first bad and first late."""
-    age, happened = nw.col("age"), nw.col("outcome")
-    is_bad = happened == int(Happened.BAD)
-    in_window = age <= outcome.window_months
-    has_arrears = outcome.bad_at_least is not None
-    is_past_due = nw.col("past_due") > 0 if has_arrears else nw.lit(False)
-    is_late = is_bad | (_days(outcome) >= BUCKETS[1]) if has_arrears else is_bad
-    # A declined application may carry the loan id of the one that was booked; the loan's age counts from that one.
-    starts = applications.select("loan", order=nw.col("decision").cast(nw.Int32) * 2**15 + nw.col("month"))
-    starts = starts.group_by("loan").agg(nw.col("order").min()).select("loan", start=nw.col("order") % 2**15)
-    loans = (
-        tape.join(starts, on="loan")
-        .with_columns(age=nw.col("month") - nw.col("start"))
-        .filter(age >= 0, happened != int(Happened.UNKNOWN))
-        .select(
-            "loan",
-            first_bad=nw.when(is_bad).then(age).otherwise(NEVER),
-            first_late=nw.when(is_late).then(age).otherwise(NEVER),
-            last_seen=nw.when(in_window).then(age).otherwise(-1),
-            last_past_due=nw.when(in_window & is_past_due).then(age).otherwise(-1),
-        )
-        .group_by("loan")
-        .agg(nw.col("first_bad", "first_late").min(), nw.col("last_seen", "last_past_due").max())
+def count_book(
+    engine: Engine, tape: Tape, histories: Frame, masses: Frame | None, balances: float, has_closed: bool
+) -> Book:
+    """`masses` has the `mass` of each `loan` whose application has a count or weight; any other account is one loan.
+
+    `balances` is the sum of the tape's balances, and `has_closed` says that a label marks the closed loans.
+    """
+    records = tape.records.with_columns(loans=number(1))
+    if masses is not None:
+        loans = nw.col("mass").fill_null(1.0)
+        records = tape.records.join(masses, on="loan", how="left")
+        records = records.with_columns(loans=loans, balance=nw.col("balance") * loans)
+        totals = fetch_row(records, loans=nw.col("loans").sum(), balances=nw.col("balance").sum())
+        records = records.with_columns(loans=exactly_summable(nw.col("loans"), totals["loans"]))
+        balances = totals["balances"]
+    summed = records.with_columns(
+        balance=exactly_summable(nw.col("balance"), balances),
+        with_balance=nw.col("has_balance").cast(nw.Float64) * nw.col("loans"),
     )
-    # With no record in the window both are -1; otherwise they are equal when the last record was past due.
-    unresolved = (nw.col("last_seen") == nw.col("last_past_due")) & (nw.col("last_seen") < outcome.window_months)
-    settled = nw.when(unresolved).then(small(Happened.UNKNOWN)).otherwise(small(Happened.GOOD))
-    went_bad = nw.col("first_bad") <= outcome.window_months
-    return loans.select(
-        "loan", "first_bad", "first_late", outcome=nw.when(went_bad).then(small(Happened.BAD)).otherwise(settled)
-    )
+    by_bucket = summed.group_by("month", "bucket")
+    standing = fetch_columns(by_bucket.agg(nw.col("loans", "balance", "with_balance").sum(), accounts=nw.len()))
+
+    last, month = tape.months[-1], nw.col("month")
+    moves = _moves(records.filter(month == last - 1), records.filter(month == last), month + 1)
+    moved = fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum()))
+    exits = _exits(engine, tape, records, histories)
+    return Book(standing, exits, moved, has_closed or _shows_closings(exits, last))
 
 
-def _days(outcome: Outcome) -> nw.Expr:
-    return nw.col("past_due") * 30 if outcome.unit == "months" else nw.col("past_due")
+def _moves(before: Frame, after: Frame, next_month: nw.Expr) -> Frame:
+    earlier = before.rename({"bucket": "before"}).with_columns(month=next_month)
+    moves = earlier.join(after.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
+    return moves.with_columns(nw.col("bucket").fill_null(GONE))
 
 
-def count_book(tape: Frame, outcome: Outcome, last_month: int, masses: Frame | None) -> Book:
-    """`masses` has the `mass` of each `loan` whose application has a count or weight; any other account is one loan."""
-    bucket = nw.when(nw.col("past_due").is_null()).then(small(BLANK)).otherwise(small(0))
-    for index, days in enumerate(BUCKETS[1:], 1):
-        bucket = nw.when(_days(outcome) >= days).then(small(index)).otherwise(bucket)
-    if outcome.balance:
-        bucket = nw.when(nw.col("balance") <= 0).then(small(CLOSED)).otherwise(bucket)
-    if outcome.also_bad:
-        bucket = nw.when(nw.col("also_bad")).then(small(WRITTEN_OFF)).otherwise(bucket)
-    loans = number(1) if masses is None else nw.col("mass").fill_null(1.0)
-    tape = (tape if masses is None else tape.join(masses, on="loan", how="left")).with_columns(loans=loans)
-    balance = nw.col("balance").fill_null(0.0) * nw.col("loans") if outcome.balance else number(0)
-    tape = tape.select("loan", "month", "loans", bucket=bucket, balance=balance)
-    totals = fetch(tape.select(nw.col("loans", "balance").abs().sum())).to_pylist()[0]
-    tape = tape.with_columns(**{name: exactly_summable(nw.col(name), total) for name, total in totals.items()})
-    standing = fetch_columns(tape.group_by("month", "bucket").agg(nw.col("loans", "balance").sum()))
+def _exits(engine: Engine, tape: Tape, records: Frame, histories: Frame) -> Columns:
+    # Most loans are open without a break. Then only their last open month and the next can hold an exit.
+    month, last_open, last = nw.col("month"), nw.col("last_open"), tape.months[-1]
+    is_unbroken = nw.col("months_open") == last_open - nw.col("first") + 1
+    leaving = histories.filter(~is_unbroken | (last_open < last))
+    leaving = leaving.select("loan", "last", since=nw.when(is_unbroken).then(last_open).otherwise(nw.col("first")))
+    ends = records.join(leaving, on="loan").filter(month >= nw.col("since"))
+    ends = engine.keep(ends.select("loan", "month", "bucket", "loans", "last"))
 
-    before = tape.filter(nw.col("month") == last_month - 1).select("loan", "loans", before=nw.col("bucket"))
-    after = tape.filter(nw.col("month") == last_month).select("loan", "bucket")
-    moves = before.join(after, on="loan", how="left").with_columns(nw.col("bucket").fill_null(GONE))
-    return Book(standing, fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum())))
+    moves = _moves(ends.filter(nw.col("bucket") < CLOSED, month < last), ends, tape.after(month))
+    comes_back = (nw.col("bucket") == GONE) & (nw.col("last") > month)
+    moves = moves.with_columns(bucket=nw.when(comes_back).then(small(ABSENT)).otherwise(nw.col("bucket")))
+    exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "before", "bucket")
+    return fetch_columns(exits.agg(nw.col("loans").sum(), accounts=nw.len()))
+
+
+def _shows_closings(exits: Columns, last_month: int) -> bool:
+    were_current = np.isin(exits["before"], (0, BLANK))
+    closed = exits["accounts"] @ (were_current & (exits["bucket"] == CLOSED))
+    # The last month may be cut short, so it says nothing of the tape's habits.
+    stopped = exits["accounts"] @ (were_current & (exits["bucket"] == GONE) & (exits["month"] < last_month))
+    return bool(closed and closed >= CLOSINGS_SHOWN * (closed + stopped))

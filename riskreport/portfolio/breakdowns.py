@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +16,7 @@ from riskreport.metrics.tally import Integers, Mass
 from riskreport.names import quoted
 from riskreport.portfolio.cells import Cells
 from riskreport.portfolio.counting import Counter
-from riskreport.portfolio.labels import categories, too_many
+from riskreport.portfolio.labels import categories, refuse_names, spelt, too_many
 from riskreport.portfolio.queries import Columns, fetch
 from riskreport.portfolio.scores import Scores
 from riskreport.portfolio.states import Decided, Happened
@@ -29,7 +29,7 @@ JOINT_VALUES = 200  # segments are counted in one pass while their combinations 
 @dataclass(frozen=True)
 class Segment:
     name: str
-    values: list[str]  # "" is blank
+    values: list[str | None]  # "" is blank, and None is too rare to be named
     cells: Cells  # by `value`, an index into values
     scored: Cells | None = None  # the headline model's judged loans by `value` and `risk`
     is_grouped: bool = False  # their scores had to be rounded
@@ -49,12 +49,15 @@ class Classes:
     mass: Mass
 
 
-def _spellings(counter: Counter, table: Table, alias: str, limit: int) -> tuple[list[Any], list[int]]:
-    """A column's distinct values and their rows. A column of ids is refused without being brought back."""
-    found = fetch(counter.frame.group_by(alias).agg(rows=nw.len()).head(limit + 1))
+def _spellings(counter: Counter, table: Table, alias: str, limit: int) -> tuple[list[Any], list[float]]:
+    """A column's distinct values and their applications. A column of ids is refused without being brought back."""
+    rows = nw.col("count").sum() if "count" in table.fields else nw.len()
+    found = fetch(counter.frame.group_by(alias).agg(rows=rows).head(limit + 1))
     if len(found) > limit:
         raise too_many(table, alias, limit)
-    return found[alias].to_pylist(), found["rows"].to_pylist()
+    values, sizes = found[alias].to_pylist(), found["rows"].to_pylist()
+    refuse_names(table, alias, values, sizes)
+    return values, sizes
 
 
 def _positions(column: Any, spellings: list[Any], positions: list[int]) -> Integers:
@@ -104,7 +107,7 @@ def _scored_loans(counter: Counter, scores: Scores, aliases: Sequence[str]) -> t
 def count_classes(counter: Counter, table: Table, index: int, models: Sequence[str]) -> Classes:
     aliases = [f"class_{index}_{position}" for position in range(len(models) + 1)]
     spellings = [_spellings(counter, table, alias, limits.CLASSES) for alias in aliases]
-    labels, positions = categories(*([item for found in spellings for item in found[side]] for side in (0, 1)))
+    labels, positions = spelt(*([item for found in spellings for item in found[side]] for side in (0, 1)))
     has_blank = labels[:1] == [""]  # it sorts first
     columns, mass = counter.by(*aliases, labels=aliases)
     codes, remaining = [], iter(positions)

@@ -1,14 +1,20 @@
 """Which months are the period, which are mature, which are judged and which are the baseline."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from riskreport.config import Settings
 from riskreport.config.data import Model
 from riskreport.errors import ConfigError, DataError
+from riskreport.metrics.tally import Integers
 from riskreport.months import UNDATED, month_name
 
 BASELINE_MONTHS = 12
+USUAL_MONTHS = 6  # before the period: they show what a whole month's data looks like
+USUAL_LAG, LONGEST_LAG = 3, 12  # months from application to booking
+STRAGGLERS = 0.02
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Calendar:
     tape_months: tuple[int, ...]  # up to the period
     first_covered: int  # the tape lacks the early losses of older months
     last_mature: int
+    lags: Mapping[int, int] = field(default_factory=dict)  # how long after a month its last loans were booked
 
     @property
     def is_dated(self) -> bool:
@@ -62,6 +69,17 @@ def make_calendar(
     return Calendar(
         period, extracted, covered, tape[0] - 1 if tape else UNDATED, outcomes_at - (outcome.window_months or 0)
     )
+
+
+def with_booking_lags(calendar: Calendar, month: Integers, lag: Integers, loans: Integers) -> Calendar:
+    """From the `loans` of each month by their lag. A month waits for all of them, but for a few very late ones."""
+    lags = {}
+    for one in np.unique(month).tolist():
+        own, sizes = lag[month == one], loans[month == one]
+        is_common = np.array([sizes[own >= months].sum() > STRAGGLERS * sizes.sum() for months in own])
+        lags[one] = int(own[(own <= USUAL_LAG) | (is_common & (own <= LONGEST_LAG))].max(initial=0))
+    waiting = [one - 1 for one, months in lags.items() if one + months > calendar.last_mature]
+    return replace(calendar, last_mature=min([calendar.last_mature, *waiting]), lags=lags)
 
 
 @dataclass(frozen=True)

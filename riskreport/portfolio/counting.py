@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from riskreport.metrics.tally import Mass
-from riskreport.months import first_day
 from riskreport.portfolio.calendar import Calendar
 from riskreport.portfolio.cells import Cells
-from riskreport.portfolio.queries import Columns, count_groups, fetch_columns, number
+from riskreport.portfolio.queries import Columns, count_groups, dated_within, fetch_columns, number
 from riskreport.portfolio.states import Decided, Happened, State
 from riskreport.sources import Frame
 
@@ -52,14 +51,14 @@ class Counter:
         needed = {"date", "month", "decision", "outcome", "count", "weight"} & set(self.frame.columns)
         return replace(self, frame=self.frame.select(*sorted(needed), *columns))
 
-    def during(self, months: Sequence[int]) -> "Counter":
+    def during(self, months: Sequence[int], *, and_period: bool = False) -> "Counter":
         """From the first of the months to the last."""
         if not months:
             return self.where(nw.col("month") < 0)
         if not self.calendar.is_dated:
             return self
-        # On the date rather than the month, so that the engine can skip row groups.
-        return self.where(nw.col("date") >= first_day(months[0]), nw.col("date") < first_day(months[-1] + 1))
+        chosen = dated_within(months[0], months[-1])
+        return self.where(chosen | dated_within(self.calendar.period, self.calendar.period) if and_period else chosen)
 
     def fitted(self, column: str, keys: Sequence[str] = (), breaks: Iterable[float] = (), limit: int = 0) -> "Counter":
         """Itself, if the column and keys make few enough groups; else with the column rounded up just enough.

@@ -4,34 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import narwhals as nw
 import numpy as np
 
 from riskreport.metrics.stability import decile_edges
 from riskreport.metrics.tally import Floats, Integers, Mass
-from riskreport.portfolio.breakdowns import Segment, count_segments
-from riskreport.portfolio.counting import Counter
-from riskreport.portfolio.queries import bin_of
+from riskreport.portfolio.breakdowns import Segment
 from riskreport.portfolio.scores import Scores
-from riskreport.sources import Table
-
-FEATURES_A_PASS = 3  # their bins are counted jointly, which stays small
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """The last bin holds the blanks."""
+    """The bins are the ranges of numbers, then the categories or codes, then the blanks."""
 
     name: str
     edges: Floats | None  # of numbers: the bins' upper ends
-    values: Sequence[str]  # of categories: the bins' names
+    values: Sequence[str | None]  # None is too rare to be named
     month: Integers
     bin: Integers
     mass: Mass
 
     @property
     def bins(self) -> int:
-        return len(self.values) + 1 if self.edges is None else len(self.edges) + 2
+        return self.ranges + len(self.values) + 1
+
+    @property
+    def ranges(self) -> int:
+        return 0 if self.edges is None else len(self.edges) + 1
 
     @cached_property
     def by_month(self) -> dict[int, Mass]:
@@ -41,32 +39,6 @@ class Distribution:
 
     def during(self, months: Sequence[int]) -> Mass:
         return sum((self.by_month[month] for month in months if month in self.by_month), Mass.of(np.zeros(self.bins)))
-
-
-def count_features(counter: Counter, table: Table, aliases: list[str], baseline: Sequence[int]) -> list[Distribution]:
-    schema = counter.frame.collect_schema()
-    numeric = [alias for alias in aliases if schema[alias].is_numeric()]
-    words = [alias for alias in aliases if alias not in numeric]
-    found = dict(zip(words, map(segment_distribution, count_segments(counter, table, words)), strict=True))
-    for start in range(0, len(numeric), FEATURES_A_PASS):
-        chosen = numeric[start : start + FEATURES_A_PASS]
-        narrow = counter.keeping(*chosen)
-        edges = {alias: _baseline_edges(narrow.during(baseline), alias) for alias in chosen}
-        columns, mass = narrow.with_columns(**{alias: bin_of(alias, edges[alias]) for alias in chosen}).by(
-            "month", *chosen
-        )
-        for alias in chosen:
-            found[alias] = Distribution(
-                table.fields[alias].column, edges[alias], (), columns["month"], columns[alias], mass
-            )
-    return [found[alias] for alias in aliases]
-
-
-def _baseline_edges(baseline: Counter, alias: str) -> Floats:
-    columns, mass = baseline.fitted(alias).where(~nw.col(alias).is_null()).by(alias)
-    kept = np.flatnonzero(np.isfinite(columns[alias]) & (mass.total > 0))
-    order = kept[np.argsort(columns[alias][kept])]
-    return decile_edges(columns[alias][order], mass.total[order])
 
 
 def segment_distribution(segment: Segment) -> Distribution:

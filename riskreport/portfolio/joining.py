@@ -3,18 +3,25 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from riskreport.config import Settings
+from riskreport.config.data import Outcome
 from riskreport.errors import DataError
 from riskreport.months import first_day
 from riskreport.portfolio.applications import Applications, measures, read_applications
-from riskreport.portfolio.calendar import Calendar, make_calendar
+from riskreport.portfolio.book import Book, count_book
+from riskreport.portfolio.calendar import Calendar, make_calendar, with_booking_lags
+from riskreport.portfolio.histories import loan_histories, loan_outcomes
 from riskreport.portfolio.ledger import Ledger, read_from
+from riskreport.portfolio.outcomes import refuse_unexplained_blanks
+from riskreport.portfolio.queries import fetch_columns, fetch_row, tally
 from riskreport.portfolio.records import Records, count_orphans, join_outcomes, read_records, with_shared_key
-from riskreport.portfolio.states import Decided
-from riskreport.portfolio.tape import Book, count_book, loan_outcomes
-from riskreport.sources import Engine
+from riskreport.portfolio.standing import BLANK, read_standing
+from riskreport.portfolio.states import Decided, Happened
+from riskreport.sources import Engine, Frame
+
+_IS_BOOKED = nw.col("decision") == int(Decided.BOOKED)
 
 
 @dataclass(frozen=True)
@@ -22,34 +29,74 @@ class Joined:
     applications: Applications  # each with its outcome
     calendar: Calendar
     ledger: Ledger
+    records: Records | None
     book: Book | None = None
+
+    def with_frame(self, frame: Frame) -> "Joined":
+        return replace(self, applications=replace(self.applications, frame=frame))
 
 
 def read_and_join(engine: Engine, settings: Settings, period: int | None, this_month: int) -> Joined:
     outcome = settings.outcome
     period_end = datetime.combine(first_day(period + 1 if period else this_month) - timedelta(1), time.max)
     applications = read_applications(engine, settings, period_end)
-    records = read_records(engine, outcome, period_end) if outcome and outcome.source else None
+    records = read_records(engine, outcome, period_end, settings.timezone) if outcome and outcome.source else None
     _refuse_unrefreshed_outcomes(settings, applications, records)
     months = [month for month in applications.survey.rows_by("month") if month is not None]
     tape_months = records.survey.rows_by("month") if records and outcome and outcome.date else ()
-    calendar, ledger = (
-        make_calendar(settings, months, tape_months, period, this_month),
-        read_from(applications, records),
-    )
-    if not (outcome and records):
-        return Joined(applications, calendar, ledger)
+    calendar = make_calendar(settings, months, tape_months, period, this_month)
+    joined = Joined(applications, calendar, read_from(applications, records), records)
+    if outcome and records:
+        joined = _with_outcomes(engine, joined, records, settings, outcome)
+    if settings.applications.booked_on:
+        joined = joined.with_frame(joined.applications.frame.with_columns(lag=_stated_lag(joined)))
+    has_lags = "lag" in joined.applications.frame.columns
+    return _waiting_for_bookings(joined) if has_lags and outcome and outcome.window_months else joined
 
-    frame, outcomes = with_shared_key(applications.frame, applications.table, records.frame)
-    outcomes, book = outcomes.filter(nw.col("month") <= calendar.period), None
-    ledger = replace(ledger, accounts=count_orphans(frame, outcomes))
-    if outcome.bad_at_least and calendar.tape_months:
-        own, booked = measures(applications.table), frame.filter(nw.col("decision") == int(Decided.BOOKED))
-        masses = next((booked.select("loan", mass=own[name]) for name in ("mass", "rows") if name in own), None)
-        book = count_book(outcomes, outcome, calendar.tape_months[-1], masses)
-    outcomes = loan_outcomes(frame, outcomes, outcome) if outcome.date else outcomes.select("loan", "outcome")
-    frame = engine.keep(join_outcomes(frame, outcomes).drop("loan", "id", "loan_id", strict=False))
-    return Joined(replace(applications, frame=frame), calendar, ledger, book)
+
+def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: Settings, outcome: Outcome) -> Joined:
+    applications, calendar = joined.applications, joined.calendar
+    frame, known = with_shared_key(applications.frame, applications.table, records.frame)
+    known, book = known.filter(nw.col("month") <= calendar.period), None
+    if not calendar.tape_months:
+        accounts, outcomes = count_orphans(frame, known), known.select("loan", "outcome", "arrears")
+    else:
+        window = outcome.window_months or 0
+        tape = read_standing(engine, known, outcome, calendar.tape_months)
+        histories = loan_histories(engine, frame, tape, settings, window)
+        counts = fetch_row(histories, all=nw.len(), orphans=tally(nw.col("decision").is_null()))
+        accounts = int(counts["all"]), int(counts["orphans"])
+        balances = records.survey.total("balances") if outcome.balance else 0
+        book = count_book(engine, tape, histories, _masses(applications, frame), balances, bool(outcome.closed))
+        if (book.standing["bucket"] == BLANK).any():
+            owing = known.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else known
+            refuse_unexplained_blanks(owing, outcome, records.table)
+        outcomes = loan_outcomes(histories, window, calendar.tape_months[-1], book.shows_closings)
+    frame = engine.keep(join_outcomes(frame, outcomes, outcome).drop("loan", "id", "loan_id", strict=False))
+    return replace(joined.with_frame(frame), ledger=replace(joined.ledger, accounts=accounts), book=book)
+
+
+def _masses(applications: Applications, frame: Frame) -> Frame | None:
+    own = measures(applications.table)
+    name = next((name for name in ("mass", "rows") if name in own), None)
+    return frame.filter(_IS_BOOKED).select("loan", mass=own[name]) if name else None
+
+
+def _stated_lag(joined: Joined) -> nw.Expr:
+    """Loans that are not on the tape yet have a booking date too."""
+    stated = nw.col("booked") - nw.col("month")
+    return nw.coalesce(stated, nw.col("lag")) if joined.book else stated
+
+
+def _waiting_for_bookings(joined: Joined) -> Joined:
+    """A window starts at booking, so a month matures later than its applications' dates suggest."""
+    frame, lag = joined.applications.frame, nw.col("lag")
+    lags = fetch_columns(frame.filter(_IS_BOOKED, ~lag.is_null()).group_by("month", "lag").agg(loans=nw.len()))
+    # The few loans that a month does not wait for have no outcome until their own window closes.
+    is_open = (lag > 0) & (nw.col("month") + lag > joined.calendar.last_mature)
+    outcome = nw.when(is_open).then(nw.lit(int(Happened.UNKNOWN), nw.Int16)).otherwise(nw.col("outcome"))
+    calendar = with_booking_lags(joined.calendar, lags["month"], lags["lag"], lags["loans"])
+    return replace(joined.with_frame(frame.with_columns(outcome=outcome)), calendar=calendar)
 
 
 def _refuse_unrefreshed_outcomes(settings: Settings, applications: Applications, records: Records | None) -> None:

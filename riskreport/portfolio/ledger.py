@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from riskreport.portfolio.applications import Applications
@@ -29,6 +29,7 @@ class InputRecord:
 class Ledger:
     inputs: list[InputRecord]
     dropped: dict[str, Dropped]  # by role
+    not_data: dict[str, int]  # by role: totals, notes and control records, which are not among the rows read
     absent_columns: list[tuple[str, str]]  # a file of declines, and a column that it lacks
     accounts: tuple[int, int] = (0, 0)  # loans in the outcome's own source, and those with no application
     left_out: dict[str, tuple[int, float]] = field(default_factory=dict)  # rows and applications, by reason
@@ -55,7 +56,9 @@ def read_from(applications: Applications, records: Records | None) -> Ledger:
         for alias in file.absent
         if alias.startswith(_EXPECTED_ON_DECLINES)
     ]
-    return Ledger(inputs, {role: one.dropped for role, one in read.items() if one}, list(dict.fromkeys(absent)))
+    dropped = {role: one.dropped for role, one in read.items() if one}
+    not_data = {role: sum(file.not_data for file in one.table.inputs) for role, one in read.items() if one}
+    return Ledger(inputs, dropped, not_data, list(dict.fromkeys(absent)))
 
 
 def count_totals(everything: Counter, ledger: Ledger, models: int) -> tuple[Cells, Ledger]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from riskreport.months import first_day
 from riskreport.sources import Frame
 
 Columns = dict[str, NDArray[Any]]
@@ -26,6 +27,15 @@ def fetch_columns(frame: Frame, labels: Sequence[str] = ()) -> Columns:
     return columns
 
 
+def fetch_row(frame: Frame, **aggregates: nw.Expr) -> dict[str, float]:
+    return {name: float(value or 0) for name, value in fetch(frame.select(**aggregates)).to_pylist()[0].items()}
+
+
+def tally(condition: nw.Expr) -> nw.Expr:
+    """How many rows meet it."""
+    return condition.cast(nw.Int32).sum()
+
+
 def count_rows(frame: Frame) -> int:
     return int(fetch(frame.select(nw.len()))[0][0].as_py())
 
@@ -37,6 +47,11 @@ def count_groups(frame: Frame, keys: Sequence[str]) -> int:
 def month_of(column: str) -> nw.Expr:
     day = nw.col(column).dt
     return (day.year().cast(nw.Int32) * 12 + day.month() - 1).cast(nw.Int32)
+
+
+def dated_within(first: int, last: int) -> nw.Expr:
+    """On the date rather than the month, so that the engine can skip row groups."""
+    return (nw.col("date") >= first_day(first)) & (nw.col("date") < first_day(last + 1))
 
 
 def small(value: int) -> nw.Expr:
@@ -65,8 +80,8 @@ def coded(column: str, codes: Mapping[Any, int], otherwise: int) -> nw.Expr:
     return expression
 
 
-def bin_of(column: str, edges: NDArray[np.float64]) -> nw.Expr:
-    """The bin whose upper end, inclusive, is the first edge not below the value; a last bin for blanks."""
+def bin_of(column: str, edges: NDArray[np.float64], blank: int) -> nw.Expr:
+    """The bin whose upper end, inclusive, is the first edge not below the value."""
 
     def search(low: int, high: int) -> nw.Expr:
         if low == high:
@@ -78,4 +93,4 @@ def bin_of(column: str, edges: NDArray[np.float64]) -> nw.Expr:
             .otherwise(search(middle + 1, high))
         )
 
-    return nw.when(nw.col(column).is_null()).then(small(len(edges) + 1)).otherwise(search(0, len(edges)))
+    return nw.when(nw.col(column).is_null()).then(nw.lit(blank, nw.Int16)).otherwise(search(0, len(edges)))

@@ -1,18 +1,29 @@
 """Outcomes kept in a source of their own: one row a loan, or a tape with one row a loan and month."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from riskreport.config.data import Outcome
 from riskreport.months import UNDATED
-from riskreport.portfolio.outcomes import outcome_columns, outcome_fields, outcome_labels, outcome_rules
+from riskreport.portfolio.month_ends import month_ends
+from riskreport.portfolio.outcomes import (
+    Arrears,
+    is_loan,
+    outcome_columns,
+    outcome_fields,
+    outcome_labels,
+    outcome_rules,
+)
 from riskreport.portfolio.queries import count_rows, month_of
 from riskreport.portfolio.snapshots import Dropped, latest_rows
 from riskreport.portfolio.states import Decided, Happened
 from riskreport.portfolio.survey import Rule, Survey, finite, take_survey
-from riskreport.sources import Engine, Field, Frame, Kind, Request, Table
+from riskreport.sources import Engine, Field, Frame, Kind, Request, Table, Unit
+
+FEW_BALANCES = 20
 
 
 @dataclass(frozen=True)
@@ -23,23 +34,48 @@ class Records:
     dropped: Dropped
 
 
-def read_records(engine: Engine, outcome: Outcome, period_end: datetime) -> Records:
+def read_records(engine: Engine, outcome: Outcome, period_end: datetime, timezone: str | None) -> Records:
     fields = {"id": Field(str(outcome.id), Kind.ID, "outcome.id")} | outcome_fields(outcome)
+    rules, totals = outcome_rules(outcome), {}
     if outcome.date:
         fields["date"] = Field(outcome.date.column or "the file's name", Kind.DATE, "outcome.date")
+        rules.append(Rule("date", nw.col("date").is_null(), "is blank. Fill it in, or remove the row."))
     if outcome.balance:
-        fields["balance"] = Field(outcome.balance, Kind.NUMBER, "outcome.balance")
-    request = Request(fields, period_end, outcome.date.from_file_name if outcome.date else None)
+        fields["balance"] = Field(outcome.balance, Kind.NUMBER, "outcome.balance", unit=Unit.BALANCE)
+        rules.append(finite("balance"))
+        balance = nw.col("balance")
+        totals = {
+            "balances": balance.abs(),
+            "debits": (balance > 0).cast(nw.Int8),
+            "credits": (balance < 0).cast(nw.Int8),
+        }
+    request = Request(fields, period_end, timezone, outcome.date.from_file_name if outcome.date else None)
     table = engine.load(outcome.source or (), request)
     month = month_of("date") if outcome.date else nw.lit(UNDATED, nw.Int32)
     table = replace(table, frame=table.frame.with_columns(month=month))
 
-    rules = [Rule("date", nw.col("date").is_null(), "is blank. Fill it in, or remove the row.")] if outcome.date else []
-    rules += outcome_rules(table) + ([finite("balance")] if outcome.balance else [])
-    survey = take_survey(table, outcome_labels(table), rules, {})
-    table = replace(table, frame=table.frame.with_columns(**outcome_columns(outcome, table, survey)))
-    frame, dropped = latest_rows(engine, table, ["id", "month"] if outcome.date else ["id"], survey)
-    return Records(table, survey, frame, dropped)
+    survey = take_survey(table, outcome_labels(table), rules, totals)
+    columns = outcome_columns(outcome, table, survey, may_be_current=nw.lit(True))
+    if outcome.balance:
+        columns["balance"] = _owed(survey)
+    table = replace(table, frame=table.frame.with_columns(**columns))
+    if not outcome.date:
+        return Records(table, survey, *latest_rows(engine, table, ["id"], survey))
+    endings = [nw.col(alias) for alias in ("also_bad", "closed") if alias in fields]
+    endings += [nw.col("balance") <= 0] if outcome.balance and not outcome.closed else []
+    has_ended = nw.any_horizontal(*endings, ignore_nulls=True) if endings else nw.lit(False)
+    return Records(table, survey, *month_ends(engine, table, survey, has_ended))
+
+
+def _owed(survey: Survey) -> nw.Expr:
+    """A ledger shows a debt as negative. A file with few balances has the sign of the whole tape."""
+    excess: Counter[int] = Counter()  # of negative balances over positive ones
+    for group in survey.groups:
+        excess[group["file"]] += int((group["credits"] or 0) - (group["debits"] or 0))
+    usual = excess.total() > 0
+    negative = [file for file, count in excess.items() if (count > 0 if abs(count) >= FEW_BALANCES else usual)]
+    balance = nw.col("balance")
+    return nw.when(nw.col("file").is_in(negative)).then(balance * -1).otherwise(balance) if negative else balance
 
 
 def with_shared_key(applications: Frame, table: Table, records: Frame) -> tuple[Frame, Frame]:
@@ -65,10 +101,15 @@ def _refuse_shared_loans(applications: Frame, table: Table) -> None:
         )
 
 
-def join_outcomes(applications: Frame, outcomes: Frame) -> Frame:
-    """`outcomes` has one row a `loan`. An application that it lacks has an unknown outcome."""
+def join_outcomes(applications: Frame, outcomes: Frame, outcome: Outcome) -> Frame:
+    """`outcomes` has one row a `loan`. Unless it is from a tape, a loan that it lacks is as if blank in it."""
     joined = applications.drop("outcome").join(outcomes, on="loan", how="left")
-    return joined.with_columns(nw.col("outcome").fill_null(int(Happened.UNKNOWN)).cast(nw.Int16))
+    lacking = nw.lit(int(Happened.UNKNOWN))
+    if not outcome.date:
+        joined = joined.with_columns(nw.col("arrears").fill_null(int(Arrears.BLANK)))
+        if outcome.blank_means == "current":
+            lacking = nw.when(is_loan(outcome)).then(nw.lit(int(Happened.GOOD))).otherwise(lacking)
+    return joined.with_columns(outcome=nw.coalesce(nw.col("outcome"), lacking).cast(nw.Int16))
 
 
 def count_orphans(applications: Frame, records: Frame) -> tuple[int, int]:

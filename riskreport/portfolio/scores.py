@@ -5,16 +5,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from riskreport.config.data import Model
 from riskreport.metrics.tally import Mask, Tally
+from riskreport.months import UNDATED
+from riskreport.names import label_key
 from riskreport.portfolio.calendar import Span, model_span
 from riskreport.portfolio.cells import Cells
+from riskreport.portfolio.codes import far_codes
 from riskreport.portfolio.counting import Counter
-from riskreport.portfolio.queries import count_groups
+from riskreport.portfolio.queries import count_groups, fetch_row
 from riskreport.portfolio.states import Decided, Happened
+from riskreport.sources import Table
+from riskreport.sources.fields import cell_error
 
 SAMPLE = 100_000  # rows, to see whether scores repeat
 
@@ -131,3 +136,28 @@ def usable_pd(index: int) -> nw.Expr:
     """The PD of scored rows. Anything outside 0 to 1 that passed the checks is a code for "missing"."""
     pd = nw.col(f"pd_{index}")
     return nw.when(~nw.col(f"risk_{index}").is_null() & pd.is_between(0, 1)).then(pd)
+
+
+def refuse_unusable_scores(scores: Scores, table: Table, index: int, period: int) -> None:
+    """A column with no score at all, or with codes for no score that would be ranked as the safest or riskiest."""
+    alias, model = f"score_{index}", scores.model
+    file, column = table.inputs[0].name, table.fields[alias].column
+    if not len(scores.cells):
+        in_use = table.frame.filter(nw.col("month").is_between(model.first or UNDATED, model.last or 2**15))
+        counts = fetch_row(in_use, rows=nw.len(), scored=nw.col(scores.column).count())
+        if counts["rows"] and not counts["scored"]:
+            problem = f"has no score in any row. Export it again with its values, or remove models.{scores.name}."
+            raise cell_error(file, None, column, problem)
+    if model.order or model.scale:
+        return
+    codes: set[float] = set()
+    for months in (scores.span.judged, scores.span.baseline, [period]):
+        tally = scores.tally_of(months)
+        codes.update((far_codes((tally.risk * model.sign)[:: model.sign], tally.everyone.rows[:: model.sign])).tolist())
+    if codes:
+        listed = ", ".join(label_key(f"{code:f}") for code in sorted(codes))
+        problem = (
+            f"has repeated values far from all other scores: {listed}. If they are codes for no score, list them under "
+            f"models.{scores.name}.missing. If they are real, give the lowest and highest score under scale."
+        )
+        raise cell_error(file, None, column, problem)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from riskreport import limits
 from riskreport.errors import DataError
@@ -71,12 +71,12 @@ def enforce(table: Table, rules: Sequence[Rule], broken: Mapping[str, bool] | No
         faults = {f"fault_{index}": rule.broken for index, rule in enumerate(rules)}
         broken = fetch(table.frame.select(**faults).select(nw.all().max())).to_pylist()[0] if rules else {}
     errors = [
-        str(table.error_at(rule.broken, rule.alias, rule.problem))
+        table.error_at(rule.broken, rule.alias, rule.problem)
         for index, rule in enumerate(rules)
         if broken[f"fault_{index}"]
     ]
     if errors:
-        raise DataError("\n".join(dict.fromkeys(errors)))
+        raise DataError.of_all(errors)
 
 
 def _refuse_stray_months(table: Table, months: list[int]) -> None:

@@ -58,6 +58,8 @@ def _decisions(results: Results, words: Words) -> Iterator[Tile]:
     approval, months, period = results["approval"], results["months"], words.format_field(results["period"], "month")
     notes = _notes(words, approval, against_baseline=approval["change"], of_applications=approval["rate"])
     rate = words.format_field(approval["rate"], "pct")
+    if "applications" in results["incomplete"]:
+        period = words("tiles.incomplete", month=results["period"])
     why_not = words("tiles.no_declines" if approval["applications"] else "tiles.no_applications")
     yield Tile(words("tiles.approval"), rate, period, notes or [why_not], _trend(months, "approval_rate"))
     if approval["booked_amount"] is None:
@@ -79,9 +81,15 @@ def _delinquency(results: Results, words: Words) -> Iterator[Tile]:
     notes = _notes(words, delinquency, **{change: delinquency["change"]}, bad_loans=delinquency["rate"])
     if basis["outcome"] == "status":
         notes.append(words("tiles.status_as_of" if basis["outcomes_as_of"] else "tiles.status_undated", **basis))
+    rate, possible = words.format_field(delinquency["rate"], "pct"), delinquency["possible"]
+    if delinquency["in_doubt"]:
+        rate = words("tiles.between", **possible)
+        notes = _notes(words, delinquency, where_known=delinquency["rate"], bad_good_unknown=delinquency["unknown"])
+    elif delinquency["unknown"] > delinquency["bad"] / 10:
+        notes.append(words("tiles.with_unknown", unknown=delinquency["unknown"], **possible))
     yield Tile(
         words("tiles.delinquency"),
-        words.format_field(delinquency["rate"], "pct"),
+        rate,
         words("tiles.loans_of", months=delinquency) if delinquency["from"] else words("tiles.none_mature"),
         notes,
         _trend([month for month in results["months"] if month["mature"]], "delinquency_rate"),
@@ -89,7 +97,11 @@ def _delinquency(results: Results, words: Words) -> Iterator[Tile]:
 
 
 def _tape(results: Results, words: Words) -> Iterator[Tile]:
-    if book := results["book"]:
+    book = results["book"]
+    if book and book["month"] == results["period"] and "tape" in results["incomplete"]:
+        yield Tile(words("tiles.book"), BLANK, words("tiles.incomplete", month=book["month"]), [], [])
+        return
+    if book:
         rates, by_balance = (
             [words.format_field(row[key], "pct") for row in book["past_due"]] for key in ("rate", "balance_rate")
         )
@@ -100,9 +112,13 @@ def _tape(results: Results, words: Words) -> Iterator[Tile]:
     if results["early_warning"]:
         newest = results["early_warning"][-1]
         same_age = [row for row in results["vintages"] if row["months_on_book"] == newest["months_on_book"]]
+        dates = words("tiles.loans_of", months=[newest["cohort"]])
+        if newest["late_rate"]["value"] is None:  # the tape has labels alone
+            rate, notes = words.format_field(newest["bad_rate"], "pct"), [words("tiles.ever_bad", **newest)]
+            yield Tile(words("tiles.vintage_bad"), rate, dates, notes, _trend(same_age, "rate"))
+            return
         rate = words.format_field(newest["late_rate"]["value"], "pct")
         notes = _notes(words, newest, against_older=newest["change"], ever_late=rate)
-        dates = words("tiles.loans_of", months=[newest["cohort"]])
         yield Tile(words("tiles.vintage"), rate, dates, notes, _trend(same_age, "late_rate"))
 
 

@@ -1,7 +1,6 @@
 """Results to one self-contained HTML page, through the templates."""
 
 import base64
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -15,6 +14,7 @@ from riskreport import limits
 from riskreport.config import Settings
 from riskreport.errors import ConfigError
 from riskreport.months import UNDATED, parse_month
+from riskreport.names import printable
 from riskreport.render import headline
 from riskreport.render.plot import FONTS, Plot, palette, tint
 from riskreport.render.tables import Table, cell_text, make_table
@@ -23,7 +23,6 @@ from riskreport.version import __version__
 from riskreport.wording import Words, section_names
 
 _LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def context(results: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
 
 def fill(template: str, settings: Settings, values: Mapping[str, Any]) -> str:
     try:
-        return _CONTROL.sub("", environment(settings.branding.templates).get_template(template).render(values))
+        return printable(environment(settings.branding.templates).get_template(template).render(values))
     except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         if not settings.branding.templates:
             raise

@@ -1,0 +1,103 @@
+"""Without an id, rows that were exported twice can be told only from how often rows agree."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import narwhals.stable.v2 as nw
+
+from riskreport.errors import DataError
+from riskreport.portfolio.queries import fetch
+from riskreport.portfolio.survey import Survey
+from riskreport.sources import Frame, Table
+
+SAMPLE_ROWS = 100_000
+FEWEST_REPEATS = 20
+MOST_COPIES = 4
+_MEND = (
+    "which would count twice. Set applications.id to the column that identifies an application, "
+    "so that a later file replaces an earlier one."
+)
+
+
+def refuse_repeated_files(table: Table, survey: Survey, lasting: Sequence[str]) -> None:
+    """Without an id, files that repeat each other's rows would be counted twice.
+
+    `lasting` are the columns that do not change between snapshots. Rows of different files may agree in all of them
+    by chance, but then no more often than rows of one file do, and not with the same count in every group.
+    """
+    sizes = survey.rows_by("month", "snapshot")
+    files = Counter(month for month, _ in sizes)
+    shared = [month for month, count in files.items() if count > 1 and month is not None]
+    if not shared:
+        return
+    keys, n = ["month", *lasting], nw.col("n").cast(nw.Float64)
+    in_files = table.frame.filter(nw.col("month").is_in(shared)).group_by(*keys, "snapshot").agg(n=nw.len())
+    groups = in_files.with_columns(n=n, squares=n * n).group_by(keys)
+    counted = groups.agg(nw.col("n", "squares").sum(), files=nw.len())
+    by_month = (
+        counted.select(
+            "month",
+            "n",
+            across=n * n - nw.col("squares"),
+            within=nw.col("squares") - n,
+            even=(nw.col("squares") * nw.col("files") == n * n).cast(nw.Float64) * nw.col("files"),
+        )
+        .group_by("month")
+        .agg(nw.col("n", "across", "within", "even").sum(), groups=nw.len())
+    )
+    across = by_chance = copied_rows = copied_groups = rows = 0.0
+    for month in fetch(by_month).to_pylist():
+        squares = sum(size**2 for (its_month, _), size in sizes.items() if its_month == month["month"])
+        across += month["across"] / 2
+        by_chance += month["within"] / 2 * (month["n"] ** 2 - squares) / max(squares - month["n"], 1)
+        rows += month["n"]
+        if month["even"] == month["groups"] * files[month["month"]]:
+            copied_rows, copied_groups = copied_rows + month["n"], copied_groups + month["groups"]
+    hashes = [one.sha256 for one in table.inputs if one.sha256]
+    is_copy = copied_rows >= rows / 2 and (copied_groups >= 3 or len(set(hashes)) < len(hashes))
+    if is_copy or across >= 5 * by_chance + 10:
+        names = sorted({table.inputs[snapshot].name for month, snapshot in sizes if month in shared})
+        raise DataError(f"{names[0]} and {names[-1]} repeat each other's rows, {_MEND}")
+
+
+def refuse_repeated_rows(table: Table, survey: Survey) -> None:
+    """The same within one file, or among the parts of one folder."""
+    keys = ["snapshot", "month", *table.fields]
+    copies = _sample(table, survey).group_by(keys).agg(copies=nw.len())
+    by_month: dict[tuple[int, int | None], Counter[int]] = {}
+    for group in fetch(copies.group_by("snapshot", "month", "copies").agg(groups=nw.len())).to_pylist():
+        for month in {group["month"], None}:  # and all months together
+            by_month.setdefault((group["snapshot"], month), Counter())[group["copies"]] += group["groups"]
+    if repeating := [snapshot for (snapshot, _), groups in by_month.items() if _are_copies(groups)]:
+        raise DataError(f"{table.inputs[min(repeating)].name} repeats its own rows, {_MEND}")
+
+
+def _sample(table: Table, survey: Survey) -> Frame:
+    """Rows chosen by their values, so that the copies of a row stay together."""
+    frame, schema = table.frame, table.frame.collect_schema()
+    one_in = survey.total("rows") / SAMPLE_ROWS
+    if one_in <= 2:
+        return frame
+    numbers = [nw.col(alias).fill_null(0.0) for alias in table.fields if schema[alias] == nw.Float64][:2]
+    if not numbers:  # labels and dates alone make few groups
+        return frame
+    mixed = nw.sum_horizontal(
+        values * math.sqrt(prime) for values, prime in zip(numbers, (10_007, 20_011), strict=False)
+    )
+    return frame.filter(mixed - mixed.floor() < 1 / one_in)
+
+
+def _are_copies(groups: Counter[int]) -> bool:
+    """`groups` has how many distinct rows occur once, twice and so on.
+
+    Rows that agree by chance do so as a mixture of Poisson counts, in which no number of copies stands far above
+    both of its neighbours, and even numbers are no commoner than odd ones.
+    """
+    rows = sum(copies * count for copies, count in groups.items())
+    for copies in range(2, MOST_COPIES + 1):
+        count, fewer, more = groups[copies], groups[copies - 1], groups[copies + 1]
+        is_material = copies * count >= rows * (0.1 if copies == 2 else 0.9)
+        if count >= FEWEST_REPEATS and is_material and count**2 > 6 * (fewer + 3) * (more + 3):
+            return True
+    return len(groups) >= 15 and math.gcd(*groups) == 2
