@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from riskreport.errors import ConfigError, RiskReportError, unexpected
+from riskreport.errors import ConfigError, RiskReportError, as_ours
 from riskreport.version import __version__
 
 FAIL_ON_EXIT_CODE = 3
@@ -127,9 +127,11 @@ def check(config_path: ConfigPath) -> None:
 
     code = 0
     for part, found in preflight.check(config_path):
-        failure = found.exit_code if isinstance(found, RiskReportError) else 0
-        print(f"{'FAILED' if failure else 'ok':7}{part}: {found}")
-        code = max(code, failure)
+        if isinstance(found, RiskReportError):
+            print(f"FAILED {part}: {found.shown_on(sys.stdout)}")
+            code = max(code, found.exit_code)
+        else:
+            print(f"ok     {part}: {found}")
     raise typer.Exit(code)
 
 
@@ -172,8 +174,8 @@ def main() -> None:
     try:
         app(prog_name="riskreport")
     except Exception as caught:
-        error = caught if isinstance(caught, RiskReportError) else unexpected(caught)
-        print(f"Error: {error}", file=sys.stderr)
+        error = as_ours(caught)
+        print(f"Error: {error.shown_on(sys.stderr)}", file=sys.stderr)
         sys.exit(error.exit_code)
     finally:
         gc.freeze()  # spares the interpreter a last, long collection

@@ -93,7 +93,8 @@ def history(settings: Settings) -> str:
             lines += ["", f"Still due: {', '.join(waiting)}"]
         lines += ["", "Latest runs"]
         lines += [
-            f"{run.at}  {run.period or '':8} {run.started_by:9} {run.outcome:11} {run.detail}".rstrip()
+            f"{run.at}  {run.period or '':8} {run.started_by:9} {run.outcome:11} "
+            f"{'' if run.outcome == 'running' else run.detail}".rstrip()
             for run in record.runs()[-SHOWN_RUNS:]
         ]
     return "\n".join([*lines, "", str(path / "index.html")])

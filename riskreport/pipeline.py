@@ -2,16 +2,16 @@
 
 import logging
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import UTC, date, datetime
 
 from riskreport.analysis.results import analyse
 from riskreport.archive.changes import with_changes
 from riskreport.archive.folder import Folder
 from riskreport.archive.index import write_index
+from riskreport.archive.owner import claim_folder, refuse_foreign_folder
 from riskreport.archive.record import Run, open_record, stamp
 from riskreport.config import Config
-from riskreport.errors import ConfigError, OutputError, RiskReportError, StaleDataError
+from riskreport.errors import ConfigError, OutputError, StaleDataError, as_ours
 from riskreport.months import parse_month
 from riskreport.portfolio.reduce import reduce_portfolio
 from riskreport.render.outputs import FILE_NAMES, chosen_formats, render_files
@@ -35,6 +35,7 @@ def build(
 
     log.info("Rendering")
     with Folder(settings.archive_folder).locked() as folder, open_record(folder.path) as record:
+        claim_folder(config)
         results = with_changes(results, folder, record.mailed())
         files, failure = render_files(results, settings, formats)
         folder.save(results["period"], files)
@@ -54,14 +55,18 @@ def run_on_demand(config: Config, period: str | None, formats: str | Collection[
         month = None if period is None else parse_month(str(period))
     except ValueError as error:
         raise ConfigError(f"The period {error}.") from None
-    started = stamp(datetime.now(UTC))
-    try:
+    started = datetime.now(UTC)
+    refuse_foreign_folder(config)
+    if not folder.exists():  # a first run that fails leaves nothing behind
         report = build(config, month, chosen, date.today())
-    except RiskReportError as error:
-        if folder.exists():  # a first run that fails leaves nothing behind
-            with suppress(OutputError), open_record(folder) as record:
-                record.add_run(Run(started, period, "run", "failed", str(error)))
-        raise
-    with open_record(folder) as record:
-        record.add_run(Run(started, report.period, "run", report.status, ""))
+        with open_record(folder) as record:
+            record.add_run(Run(stamp(started), report.period, "run", report.status, ""))
+        return report
+    with open_record(folder) as record, record.running(started, period, "run") as ending:
+        try:
+            report = build(config, month, chosen, date.today())
+        except Exception as error:
+            ending.outcome, ending.detail = "failed", str(as_ours(error))
+            raise
+        ending.period, ending.outcome = report.period, report.status
     return report

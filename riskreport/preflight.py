@@ -7,12 +7,14 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from riskreport.analysis.results import analyse
+from riskreport.archive.owner import refuse_foreign_folder
 from riskreport.archive.record import open_record
 from riskreport.config import Config, load_config
 from riskreport.delivery.due import next_run
+from riskreport.delivery.job import overdue
 from riskreport.delivery.message import report_message
 from riskreport.delivery.smtp import connect
-from riskreport.errors import OutputError, RiskReportError
+from riskreport.errors import DeliveryError, OutputError, RiskReportError
 from riskreport.portfolio.reduce import reduce_portfolio
 from riskreport.render.pages import render_page
 from riskreport.render.pdf import render_pdf
@@ -58,6 +60,7 @@ def _fonts(config: Config, pages: list[str]) -> str:
 
 def _output(config: Config) -> str:
     folder = config.settings.archive_folder
+    refuse_foreign_folder(config, is_scheduled=bool(config.settings.schedule))
     nearest = next(one for one in (folder, *folder.parents) if one.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise OutputError(f"Cannot write to {nearest}.")
@@ -69,7 +72,15 @@ def _output(config: Config) -> str:
 
 def _schedule(config: Config) -> str:
     schedule = config.settings.schedule
-    return f"next due {next_run(schedule, datetime.now(UTC))}" if schedule else "none"
+    if not schedule:
+        return "none"
+    if (config.own_archive / "runs.sqlite").exists():
+        with open_record(config.own_archive) as record:
+            if late := overdue(config, record, datetime.now(UTC)):
+                raise DeliveryError(
+                    f"overdue: {', '.join(late)}. See why with riskreport history, and check that the scheduler is up."
+                )
+    return f"next due {next_run(schedule, datetime.now(UTC))}"
 
 
 def _mail(config: Config) -> str:

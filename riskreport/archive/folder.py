@@ -91,6 +91,8 @@ class Folder:
                 )
             for name, content in files.items():
                 _write_synced(new / name, content)
+            for inner in (*new.glob("revisions/*"), *new.glob("revisions"), new, self.path):
+                _sync_names(inner)
         except OSError:
             shutil.rmtree(new, ignore_errors=True)
             raise
@@ -103,6 +105,8 @@ class Folder:
         current, new, old = (self.path / f"{prefix}{period}" for prefix in ("", ".new-", ".old-"))
         if not current.exists():
             (new if new.exists() else old).rename(current)
+        _sync_names(self.path)
+        _sync_names(self.path.parent)
         shutil.rmtree(old, ignore_errors=True)
 
 
@@ -111,6 +115,7 @@ def write_whole(path: Path, content: bytes) -> None:
     try:
         _write_synced(partial, content)
         partial.replace(path)
+        _sync_names(path.parent)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -120,6 +125,16 @@ def _write_synced(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def _sync_names(folder: Path) -> None:
+    """A new or renamed file survives a power cut only once its folder is synced too."""
+    with suppress(PermissionError):  # Windows opens no folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _copy_synced(source: str, target: str) -> None:

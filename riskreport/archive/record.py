@@ -1,14 +1,19 @@
 """The record of runs and deliveries, in SQLite. What is due is worked out from it alone."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from riskreport.errors import OutputError
 from riskreport.version import RECORD_FORMAT, __version__
+
+KILLED = "The run never ended: it was killed, perhaps for want of memory, or the machine stopped."
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -32,8 +37,17 @@ class Run:
     at: str
     period: str | None
     started_by: str  # run or schedule
-    outcome: str  # a report's status, or held or failed
+    outcome: str  # a report's status, or held, failed, stopped, running or killed
     detail: str
+
+
+@dataclass
+class Ending:
+    """What a run in progress will be recorded as."""
+
+    period: str | None
+    outcome: str = "stopped"
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,12 +83,13 @@ def open_record(folder: Path) -> Iterator["Record"]:
         raise OutputError(f"Cannot open the record of runs {path}: {error}.") from None
     with closing(connection):
         try:
+            connection.execute("PRAGMA synchronous = EXTRA")  # or a power cut could undo the last commit
             stored_format = connection.execute("PRAGMA user_version").fetchone()[0]
             if stored_format > RECORD_FORMAT:
                 raise OutputError(f"{path} was written by a newer riskreport. Upgrade to use it.")
             if not stored_format:
                 connection.executescript(_SCHEMA)
-            yield Record(connection)
+            yield Record(connection, folder)
         except sqlite3.Error as error:
             raise OutputError(f"Cannot use the record of runs {path}: {error}.") from None
 
@@ -82,8 +97,9 @@ def open_record(folder: Path) -> Iterator["Record"]:
 class Record:
     """Every change is committed at once."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self.connection = connection
+        self.folder = folder
 
     def _write(self, statement: str, *rows: Iterable[object]) -> None:
         with self.connection:
@@ -92,7 +108,30 @@ class Record:
     def add_run(self, run: Run) -> None:
         self._write("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", [*vars(run).values(), __version__])
 
+    @contextmanager
+    def running(self, now: datetime, period: str | None, started_by: str) -> Iterator[Ending]:
+        """Enter a run before it starts. It holds a lock until it ends, so one that was killed can be told apart."""
+        lock, ending = f".run-{secrets.token_hex(8)}.lock", Ending(period)
+        with FileLock(self.folder / lock):
+            try:
+                self.add_run(Run(stamp(now), period, started_by, "running", lock))
+                yield ending
+            finally:
+                self._end_run(lock, ending)
+
+    def _end_run(self, lock: str, ending: Ending) -> None:
+        self._write(
+            "UPDATE runs SET period = coalesce(?, period), outcome = ?, detail = ? "
+            "WHERE outcome = 'running' AND detail = ?",
+            [ending.period, ending.outcome, ending.detail, lock],
+        )
+        with suppress(OSError):
+            (self.folder / lock).unlink()
+
     def runs(self) -> list[Run]:
+        for (lock,) in self.connection.execute("SELECT detail FROM runs WHERE outcome = 'running'").fetchall():
+            with suppress(Timeout), FileLock(self.folder / Path(lock).name, blocking=False):
+                self._end_run(lock, Ending(None, "killed", KILLED))
         return [
             Run(*row)
             for row in self.connection.execute("SELECT at, period, started_by, outcome, detail FROM runs ORDER BY id")
@@ -137,10 +176,9 @@ class Record:
     def was_held(self, period: str) -> bool:
         return any(run.period == period and run.outcome == "held" for run in self.runs())
 
-    def was_told(self, period: str, cause: str) -> bool:
-        return bool(
-            self.connection.execute("SELECT 1 FROM notices WHERE period = ? AND cause = ?", [period, cause]).fetchone()
-        )
+    def last_told(self, period: str, cause: str) -> datetime | None:
+        rows = self.connection.execute("SELECT at FROM notices WHERE period = ? AND cause = ?", [period, cause])
+        return next((datetime.fromisoformat(at) for (at,) in rows.fetchall()), None)
 
     def add_notice(self, period: str, cause: str, now: datetime) -> None:
-        self._write("INSERT OR IGNORE INTO notices VALUES (?, ?, ?)", [period, cause, stamp(now)])
+        self._write("INSERT OR REPLACE INTO notices VALUES (?, ?, ?)", [period, cause, stamp(now)])

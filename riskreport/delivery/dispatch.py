@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
@@ -15,9 +17,9 @@ from riskreport.errors import DeliveryError
 from riskreport.report import Report, stale_reasons
 
 
-def delivery_lock(settings: Settings) -> BaseFileLock:
+def delivery_lock(folder: Path) -> BaseFileLock:
     """Held while deciding what to send and sending it. The system frees it when its process dies."""
-    return FileLock(settings.archive_folder / ".delivery.lock")
+    return FileLock(folder / ".delivery.lock")
 
 
 def team(settings: Settings) -> list[str]:
@@ -26,38 +28,37 @@ def team(settings: Settings) -> list[str]:
 
 
 def send_report(
-    config: Config, record: Record, results: Mapping[str, Any], pdf: bytes, recipients: Sequence[str], now: datetime
+    config: Config,
+    records: Sequence[Record],
+    results: Mapping[str, Any],
+    pdf: bytes,
+    recipients: Sequence[str],
+    now: datetime,
 ) -> dict[str, Answer]:
     email, message = email_of(config.settings), report_message(results, pdf, config.settings)
     # Mailed by hand ahead of its data, a report must not stand in for the scheduled one,
     # unless the schedule had held it: then someone has looked, and released it.
-    provisional = (bool(stale_reasons(results)) and not record.was_held(results["period"])) or results[
-        "period"
-    ] >= f"{now:%Y-%m}"
+    period = results["period"]
+    is_released = any(record.was_held(period) for record in records)
+    provisional = period >= f"{now:%Y-%m}" or (bool(stale_reasons(results)) and not is_released)
     digest = hashlib.sha256(pdf).hexdigest()
 
     def enter(answers: Mapping[str, Answer]) -> None:
-        record.add_deliveries(
-            Delivery(
-                stamp(now), results["period"], recipient, answer.state, answer.detail, message.id, digest, provisional
+        for record in records:
+            record.add_deliveries(
+                Delivery(stamp(now), period, recipient, answer.state, answer.detail, message.id, digest, provisional)
+                for recipient, answer in answers.items()
             )
-            for recipient, answer in answers.items()
-        )
-
-    def enter_as_in_doubt(accepted: list[str]) -> None:
-        enter(dict.fromkeys(accepted, Answer("in_doubt", "no answer was recorded")))
 
     with connect(email.smtp, config.folder) as connection:
-        answers = connection.send(mailboxes([email.sender])[0], recipients, message.content, enter_as_in_doubt)
-        enter(answers)
-    return answers
+        return connection.send(mailboxes([email.sender])[0], recipients, message.content, enter)
 
 
 def send_notice(config: Config, kind: str, period: str, detail: str) -> None:
     email, message = email_of(config.settings), notice_message(kind, period, detail, config.settings)
     with connect(email.smtp, config.folder) as connection:
         answers = connection.send(
-            mailboxes([email.sender])[0], mailboxes(email.failures_to), message.content, lambda _: None
+            mailboxes([email.sender])[0], mailboxes(email.owners), message.content, lambda _: None
         )
     if not any(answer.state in ("sent", "in_doubt") for answer in answers.values()):
         raise DeliveryError(f"The mail server refused failures_to: {undelivered(answers)}")
@@ -74,9 +75,15 @@ def undelivered(answers: Mapping[str, Answer]) -> str:
 def mail_on_demand(config: Config, report: Report) -> list[str]:
     """Send to the whole team, whatever the record says: someone asked for it. Returns the recipients."""
     settings = config.settings
-    with delivery_lock(settings), open_record(settings.archive_folder) as record:
+    # With --out too, the schedule's own record must know, or it would send the month again.
+    folders = [config.own_archive.resolve()] if settings.schedule else []
+    with ExitStack() as stack:
+        records = []
+        for folder in dict.fromkeys([*folders, settings.archive_folder.resolve()]):
+            records.append(stack.enter_context(open_record(folder)))
+            stack.enter_context(delivery_lock(folder))
         pdf = report.paths["pdf"].read_bytes()
-        answers = send_report(config, record, report.results, pdf, team(settings), datetime.now().astimezone())
+        answers = send_report(config, records, report.results, pdf, team(settings), datetime.now().astimezone())
     if problems := undelivered(answers):
         raise DeliveryError(f"The report was saved, but not delivered to {problems}.")
     return list(answers)

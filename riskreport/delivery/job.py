@@ -5,19 +5,20 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from filelock import Timeout
 
 from riskreport.archive.folder import Folder
-from riskreport.archive.record import Record, Run, open_record, stamp
+from riskreport.archive.owner import claim_folder, refuse_foreign_folder
+from riskreport.archive.record import Record, open_record
 from riskreport.config import Config
 from riskreport.config.delivery import Schedule
 from riskreport.delivery.dispatch import delivery_lock, send_report, team, undelivered
-from riskreport.delivery.due import LONGEST_PAUSE, is_resting, local_time, newest_due
+from riskreport.delivery.due import LONGEST_PAUSE, due_at, is_resting, local_time, newest_due
 from riskreport.delivery.notices import tell_owner
 from riskreport.delivery.worker import Built, StoppedError
-from riskreport.errors import ConfigError, DeliveryError, OutputError, RiskReportError, StaleDataError, unexpected
+from riskreport.errors import ConfigError, DeliveryError, OutputError, StaleDataError, as_ours
 from riskreport.months import month_name, parse_month
 
 MOST_REFUSALS = 5  # permanent ones, of a recipient, when the others have the report
@@ -47,7 +48,11 @@ class Job:
         if back_off and self.broken_since and now < self.broken_since + LONGEST_PAUSE / 4:
             return 1
         try:
-            with open_record(settings.archive_folder) as record, delivery_lock(settings).acquire(blocking=False):
+            folder = settings.archive_folder
+            refuse_foreign_folder(self.config, is_scheduled=True)
+            with open_record(folder) as record, delivery_lock(folder).acquire(blocking=False):
+                with Folder(folder).locked():
+                    claim_folder(self.config, is_scheduled=True)
                 first = max(map(parse_month, record.months()), default=newest - 1) + 1
                 record.add_months(map(month_name, range(first, newest + 1)))
                 due = [
@@ -59,51 +64,58 @@ class Job:
         except Timeout:
             log.log(logging.DEBUG if back_off else logging.INFO, "%s: another process is delivering it.", settings.name)
             return 0
-        except (OutputError, OSError) as error:
+        except (ConfigError, OutputError, OSError) as error:
             self.broken_since = now
             log.error("%s: %s", settings.name, error)
-            self._tell_owner(None, "failed", month_name(newest), str(error), now)
-            return 1
+            tell_owner(self.config, None, "failed", month_name(newest), str(error), now)
+            return as_ours(error).exit_code
 
     def _attempt(self, record: Record, period: str, now: datetime) -> int:
-        name = self.config.settings.name
         if self.stop.is_set():
             raise StoppedError
         record.add_attempt(period, now)
-        try:
-            status = self._deliver(record, period, now)
-        except (StoppedError, sqlite3.Error):
-            raise
-        except Exception as caught:
-            error = caught if isinstance(caught, RiskReportError) else unexpected(caught)
-            outcome = "held" if isinstance(error, StaleDataError) else "failed"
-            log.error("%s %s %s: %s", name, period, outcome, error)
-            self._tell_owner(record, outcome, period, str(error), now)
-            record.add_run(Run(stamp(now), period, "schedule", outcome, str(error)))
-            self._settle(record, period, now)
-            return error.exit_code
-        if status:
-            record.add_run(Run(stamp(now), period, "schedule", status, ""))
+        is_waiting = not self.config.settings.email or "waiting" in fates(self.config, record, period).values()
+        code = self._run(record, period, now) if is_waiting else 0
         is_settled, is_complete = self._settle(record, period, now)
+        if code:
+            return code
         if is_settled:
             record.finish_month(period)
-        log.info("%s %s: %s.", name, period, "done" if is_complete else "not known to have reached everyone")
+        state = "done" if is_complete else "not known to have reached everyone"
+        log.info("%s %s: %s.", self.config.settings.name, period, state)
         return 0 if is_complete else 1
 
-    def _deliver(self, record: Record, period: str, now: datetime) -> str | None:
-        """Returns the report's status, or None if there was nobody left to send it to."""
+    def _run(self, record: Record, period: str, now: datetime) -> int:
+        name = self.config.settings.name
+        earlier = [run for run in record.runs() if (run.period, run.started_by) == (period, "schedule")]
+        if earlier and earlier[-1].outcome == "killed":  # told first, since this run may be killed too
+            log.error("%s %s: %s", name, period, earlier[-1].detail)
+            tell_owner(self.config, record, "failed", period, earlier[-1].detail, now)
+        with record.running(now, period, "schedule") as ending:
+            try:
+                ending.outcome = self._deliver(record, period, now)
+            except (StoppedError, sqlite3.Error):
+                raise
+            except Exception as caught:
+                error = as_ours(caught)
+                ending.outcome = "held" if isinstance(error, StaleDataError) else "failed"
+                ending.detail = str(error)
+                log.error("%s %s %s: %s", name, period, ending.outcome, error)
+                tell_owner(self.config, record, ending.outcome, period, ending.detail, now)
+                return error.exit_code
+        return 0
+
+    def _deliver(self, record: Record, period: str, now: datetime) -> str:
+        """Returns the report's status."""
         settings, now = self.config.settings, local_time(schedule_of(self.config), now)
         if not settings.email:
             return str(self.build(self.config, parse_month(period), now.date())[0]["status"])
-        fates = self._fates(record, period)
-        waiting = [recipient for recipient, fate in fates.items() if fate == "waiting"]
-        if not waiting:
-            return None
+        waiting = [recipient for recipient, fate in fates(self.config, record, period).items() if fate == "waiting"]
         # Those who were refused get the report that the others have, not a new one.
         results, pdf = self._as_mailed(record, period) or self.build(self.config, parse_month(period), now.date())
-        answers = send_report(self.config, record, results, pdf, waiting, now)
-        fates = self._fates(record, period)
-        if refused := {recipient: answer for recipient, answer in answers.items() if fates[recipient] == "waiting"}:
+        answers = send_report(self.config, [record], results, pdf, waiting, now)
+        after = fates(self.config, record, period)
+        if refused := {recipient: answer for recipient, answer in answers.items() if after[recipient] == "waiting"}:
             raise DeliveryError(f"The mail server did not accept {undelivered(refused)}.")
         return str(results["status"])
 
@@ -116,28 +128,41 @@ class Job:
         ]
         return Folder(settings.archive_folder).find_pdf(period, mailed[-1].pdf_sha256) if mailed else None
 
-    def _fates(self, record: Record, period: str) -> dict[str, str]:
-        """Each member of the team: sent, in_doubt, given_up or waiting."""
-        history = [one for one in record.deliveries(period) if not one.provisional]
-        fates = {}
-        for recipient in team(self.config.settings) if self.config.settings.email else ():
-            states = [one.state for one in history if one.recipient.lower() == recipient.lower()]
-            given_up = states.count("refused") >= MOST_REFUSALS and any(one.state == "sent" for one in history)
-            fates[recipient] = next(
-                (s for s in ("sent", "in_doubt") if s in states), "given_up" if given_up else "waiting"
-            )
-        return fates
-
     def _settle(self, record: Record, period: str, now: datetime) -> tuple[bool, bool]:
         """Whether the owner knows of all who may lack the report, and whether there are none."""
-        fates, told = self._fates(record, period), list[bool]()
+        found, told = fates(self.config, record, period), list[bool]()
         for kind in ("in_doubt", "given_up"):
-            if recipients := ", ".join(recipient for recipient, fate in fates.items() if fate == kind):
+            if recipients := ", ".join(recipient for recipient, fate in found.items() if fate == kind):
                 log.error(
                     "%s %s: delivery %s: %s", self.config.settings.name, period, kind.replace("_", " "), recipients
                 )
-                told.append(self._tell_owner(record, kind, period, recipients, now))
+                told.append(tell_owner(self.config, record, kind, period, recipients, now))
         return all(told), not told
 
-    def _tell_owner(self, record: Record | None, kind: str, period: str, detail: str, now: datetime) -> bool:
-        return not self.stop.is_set() and tell_owner(self.config, record, kind, period, detail, now)
+
+def fates(config: Config, record: Record, period: str) -> dict[str, str]:
+    """Each member of the team: sent, in_doubt, given_up or waiting."""
+    history = [one for one in record.deliveries(period) if not one.provisional]
+    found = {}
+    for recipient in team(config.settings) if config.settings.email else ():
+        states = [one.state for one in history if one.recipient.lower() == recipient.lower()]
+        given_up = states.count("refused") >= MOST_REFUSALS and any(one.state == "sent" for one in history)
+        found[recipient] = next((s for s in ("sent", "in_doubt") if s in states), "given_up" if given_up else "waiting")
+    return found
+
+
+def overdue(config: Config, record: Record, now: datetime) -> list[str]:
+    """The months that should be done by now. Before the schedule's first start there are none."""
+    schedule, months = schedule_of(config), record.months()
+    if not months:
+        return []
+    failed = {run.period for run in record.runs() if run.outcome in ("held", "failed", "killed")}
+    grace = LONGEST_PAUSE + timedelta(minutes=schedule.timeout_minutes)  # for an hourly call, and the run itself
+    late = []
+    for month in range(parse_month(min(months)), newest_due(schedule, now) + 1):
+        period = month_name(month)
+        team_fates = fates(config, record, period).values()
+        is_done = (period in months and months[period].done) or (team_fates and "waiting" not in team_fates)
+        if not is_done and (period in failed or now > due_at(schedule, month) + grace):
+            late.append(period)
+    return late

@@ -51,7 +51,7 @@ def notice_message(kind: str, period: str, detail: str, settings: Settings) -> M
     email, words = email_of(settings), Words(settings.language)
     values = {"title": settings.title or settings.name, "period": period, "detail": detail}
     body = MIMEText(words(f"email.{kind}", **values), "plain", "utf-8")
-    return _addressed(body, words(f"email.{kind}_subject", **values), email, {"To": email.failures_to})
+    return _addressed(body, words(f"email.{kind}_subject", **values), email, {"To": email.owners})
 
 
 def _addressed(

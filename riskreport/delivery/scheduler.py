@@ -15,7 +15,8 @@ from riskreport.delivery.due import next_run
 from riskreport.delivery.job import Job, schedule_of
 from riskreport.delivery.notices import tell_of_broken_config
 from riskreport.delivery.worker import StoppedError, build_apart
-from riskreport.errors import ConfigError, RiskReportError, unexpected
+from riskreport.errors import ConfigError, RiskReportError, as_ours
+from riskreport.scratch import remove_abandoned
 
 WAKE_SECONDS = 5
 
@@ -62,7 +63,7 @@ class Watched:
         except StoppedError:
             return 1
         except Exception as error:  # one report's fault must not stop the others
-            log.error("%s: %s", name, unexpected(error))
+            log.error("%s: %s", name, as_ours(error))
             return 1
         if self.announced != (upcoming := next_run(schedule, now)):
             self.announced = upcoming
@@ -74,6 +75,7 @@ def run_schedule(paths: Sequence[Path], *, once: bool) -> int:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
+    remove_abandoned()
     watched = [Watched(path, stop) for path in dict.fromkeys(path.absolute() for path in paths)]
     folders = [one.job.config.settings.archive_folder.resolve() for one in watched if one.job]
     if not folders:

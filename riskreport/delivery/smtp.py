@@ -15,6 +15,9 @@ from riskreport.config.secrets import scrub
 from riskreport.errors import ConfigError, DeliveryError
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
+LONGEST_COMMAND = 512
+_STRICT_CHECKS = range(78, 95)  # OpenSSL's codes for what X509_STRICT adds, which is the default from Python 3.13
+_WRONG_HOST, _OUT_OF_DATE = (62, 64), (9, 10)
 
 
 @dataclass(frozen=True)
@@ -22,16 +25,38 @@ class Answer:
     state: str  # sent, deferred, refused or in_doubt
     detail: str = ""
 
+    @property
+    def is_one_too_many(self) -> bool:
+        """The server takes no more recipients in one message. Older ones say 552 (RFC 5321, 4.5.3.1.10)."""
+        return self.detail.startswith(("452", "552"))
+
 
 @dataclass(frozen=True)
 class Connection:
     server: smtplib.SMTP
     secrets: list[str]
+    handover_seconds: float
 
     def send(
-        self, sender: str, recipients: Sequence[str], content: bytes, before_handover: Callable[[list[str]], None]
+        self, sender: str, recipients: Sequence[str], content: bytes, enter: Callable[[dict[str, Answer]], None]
     ) -> dict[str, Answer]:
-        """Each recipient's fate. `before_handover` runs at the last moment at which nothing can have been delivered."""
+        """Each recipient's fate.
+
+        `enter` hears of them as in doubt at the last moment at which nothing can have been delivered, and again after.
+        """
+        answers: dict[str, Answer] = {}
+        while recipients:
+            found = self._transaction(sender, recipients, content, enter)
+            enter(found)
+            answers |= found
+            if not any(answer.state == "sent" for answer in found.values()):
+                break
+            recipients = [recipient for recipient, answer in found.items() if answer.is_one_too_many]
+        return answers
+
+    def _transaction(
+        self, sender: str, recipients: Sequence[str], content: bytes, enter: Callable[[dict[str, Answer]], None]
+    ) -> dict[str, Answer]:
         server, size = self.server, [f"SIZE={len(content)}"] if self.server.has_extn("size") else []
         if (reply := server.mail(sender, size))[0] != 250:
             raise DeliveryError(f"The mail server refused the message from {sender}: {self._answer(reply).detail}")
@@ -42,13 +67,20 @@ class Connection:
         if (reply := server.docmd("DATA"))[0] != 354:
             raise DeliveryError(f"The mail server refused the message: {self._answer(reply).detail}")
         server.send(re.sub(rb"(?m)^\.", b"..", content.removesuffix(b"\r\n")) + b"\r\n")
-        before_handover(accepted)
+        enter(dict.fromkeys(accepted, Answer("in_doubt", "no answer was recorded")))
+        return answers | dict.fromkeys(accepted, self._hand_over())
+
+    def _hand_over(self) -> Answer:
+        socket = self.server.sock
+        assert socket
         try:
-            server.send(b".\r\n")
-            answer = self._answer(server.getreply())
+            socket.settimeout(self.handover_seconds)
+            self.server.send(b".\r\n")
+            reply = self.server.getreply()
+            socket.settimeout(self.server.timeout)
         except OSError:
-            answer = Answer("in_doubt", "the server did not answer")
-        return answers | dict.fromkeys(accepted, answer)
+            return Answer("in_doubt", "the server did not answer")
+        return self._answer(reply)
 
     def _answer(self, reply: tuple[int, bytes]) -> Answer:
         state = {2: "sent", 4: "deferred", 5: "refused"}.get(reply[0] // 100, "in_doubt")
@@ -75,16 +107,18 @@ def connect(smtp: Smtp, folder: Path) -> Iterator[Connection]:
             if smtp.security == "starttls":
                 server.starttls(context=_tls_context(smtp))
                 server.ehlo()
+            # A proof too long for the command's line waits for the server's challenge (RFC 4954, 4).
+            fits = len(f"AUTH XOAUTH2 {secrets[-1]}\r\n") <= LONGEST_COMMAND
             if smtp.token_command:
-                # A refusal comes as a challenge, which must get an empty answer.
-                server.auth("XOAUTH2", lambda challenge=None: sent_as[2] if challenge is None else "")
+                proofs = iter(sent_as[2:])  # a refusal comes as a further challenge, which must get an empty answer
+                server.auth("XOAUTH2", lambda challenge=None: next(proofs, ""), initial_response_ok=fits)
             elif smtp.username:
-                server.login(smtp.username, secret)
-            yield Connection(server, secrets)
+                server.login(smtp.username, secret, initial_response_ok=fits)
+            yield Connection(server, secrets, smtp.handover_seconds)
             with suppress(OSError):
                 server.quit()
     except ssl.SSLCertVerificationError as error:
-        why = f"its certificate is not trusted ({error.verify_message}). For a private authority, set smtp.ca_file"
+        why = f"its certificate is not trusted ({error.verify_message.rstrip('.')}). {_certificate_mend(error, smtp)}"
     except smtplib.SMTPAuthenticationError as error:
         why = f"it refused the login ({error.smtp_code}). Check smtp.username and the password or token"
     except smtplib.SMTPResponseException as error:
@@ -96,6 +130,22 @@ def connect(smtp: Smtp, folder: Path) -> Iterator[Connection]:
     else:
         return
     raise DeliveryError(f"Cannot mail through {smtp.host}:{port}: {why}.")
+
+
+def _certificate_mend(error: ssl.SSLCertVerificationError, smtp: Smtp) -> str:
+    if error.verify_code in _STRICT_CHECKS:
+        return (
+            "It fails the strict X.509 checks of Python 3.13 and later. Have the authority's certificate reissued with "
+            "critical basicConstraints, keyUsage and a subjectKeyIdentifier, and the server's with an "
+            "authorityKeyIdentifier"
+        )
+    if error.verify_code in _WRONG_HOST:
+        return "Set smtp.host to a name that the certificate lists"
+    if error.verify_code in _OUT_OF_DATE:
+        return "Have it renewed, or correct this machine's clock"
+    if smtp.ca_file:
+        return "smtp.ca_file must hold the authority that signed it, and any between the two"
+    return "For a private authority, set smtp.ca_file"
 
 
 def _open(smtp: Smtp, port: int) -> smtplib.SMTP:

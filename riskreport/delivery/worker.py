@@ -12,7 +12,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from riskreport.config import Config
-from riskreport.errors import OutputError, RiskReportError, unexpected
+from riskreport.errors import OutputError, RiskReportError, as_ours
+from riskreport.scratch import scratch_folder
 
 Built = tuple[dict[str, Any], bytes]  # the results and the PDF
 
@@ -33,13 +34,13 @@ def build_apart(stop: threading.Event, config: Config, period: int, today: date)
     deadline, spawn = time.monotonic() + 60 * minutes, multiprocessing.get_context("spawn")
     receiver, sender = spawn.Pipe(duplex=False)
     # The scratch folder is ours, so that rows do not outlive a worker that had to be killed.
-    with receiver, tempfile.TemporaryDirectory(prefix="riskreport-") as scratch:
-        worker = spawn.Process(target=_work, args=(sender, scratch, config, period, today), daemon=True)
+    with receiver, scratch_folder() as scratch:
+        worker = spawn.Process(target=_work, args=(sender, str(scratch), config, period, today), daemon=True)
         with sender:
             worker.start()
         try:
             while not receiver.poll(0.2):
-                if stop.is_set():
+                if stop.is_set() and worker.is_alive():
                     raise StoppedError
                 if time.monotonic() > deadline:
                     raise OutputError(
@@ -48,7 +49,9 @@ def build_apart(stop: threading.Event, config: Config, period: int, today: date)
                     )
             outcome: Built | RiskReportError = receiver.recv()
         except EOFError:
-            if stop.wait(1):  # a service manager signals the worker too
+            worker.join(5)
+            # A service manager that stops us signals the worker too. It also stops us once the kernel has killed it.
+            if worker.exitcode == -signal.SIGTERM and stop.wait(1):
                 raise StoppedError from None
             raise OutputError("The run was killed, perhaps for want of memory.") from None
         finally:
@@ -66,7 +69,7 @@ def _work(sender: Connection, scratch: str, config: Config, period: int, today: 
     try:
         sender.send(build_here(config, period, today))
     except Exception as error:
-        sender.send(error if isinstance(error, RiskReportError) else unexpected(error))
+        sender.send(as_ours(error))
 
 
 def _die_with_parent(scratch: str) -> None:
