@@ -1,5 +1,6 @@
-"""A real PostgreSQL server and a real S3-compatible one, on loopback, for the benchmarks and the tests."""
+"""Real PostgreSQL, MariaDB and S3-compatible servers, on loopback, for the benchmarks and the tests."""
 
+import getpass
 import os
 import shutil
 import socket
@@ -17,6 +18,15 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def wait_for(port):
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise TimeoutError(f"no server started on port {port}")
 
 
 def postgres_programs():
@@ -57,6 +67,29 @@ def fill_postgres(url, table, frame, types):
             copy.write(frame.to_csv(index=False, header=False))
 
 
+def mariadb_program():
+    return shutil.which("mariadbd", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+
+
+@contextmanager
+def mariadb():
+    """Yields the URL of an empty database, for a user who may do anything."""
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        subprocess.run(["mariadb-install-db", *options], check=True, capture_output=True)
+        setup = f"CREATE DATABASE lender;\nGRANT ALL ON *.* TO risk@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
+        Path(folder, "setup.sql").write_text(setup)
+        options += ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket", "--skip-name-resolve"]
+        command = [mariadb_program(), *options, f"--init-file={folder}/setup.sql"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+            try:
+                wait_for(port)
+                yield f"mariadb+pymysql://risk:{PASSWORD}@127.0.0.1:{port}/lender"
+            finally:
+                server.kill()
+
+
 @contextmanager
 def s3():
     """Yields the storage options of a server that has a bucket named loans."""
@@ -66,11 +99,7 @@ def s3():
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
+            wait_for(port)
             options = {"key": "testing", "secret": PASSWORD, "endpoint_url": f"http://127.0.0.1:{port}"}
             fsspec.filesystem("s3", **options).mkdir("loans")
             yield options

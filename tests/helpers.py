@@ -14,6 +14,7 @@ import pytest
 from scipy.special import expit
 
 from benchmarks import simulation
+from riskreport.errors import DataError
 from riskreport.months import parse_month
 
 ROOT = Path(__file__).parent.parent
@@ -109,6 +110,17 @@ def finding(results, key):
 
 def status(results, key):
     return (finding(results, key) or {}).get("status")
+
+
+def alerts(results):
+    return [one["id"] for one in results["findings"] if one["action"] and not one["standing"]]
+
+
+def refusal(settings, period=None):
+    """The error that wrong data gives."""
+    with pytest.raises(DataError) as caught:
+        figures(settings, period)
+    return caught.value
 
 
 def states(results):

@@ -10,12 +10,13 @@ import warnings
 
 import trustme
 from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
+from aiosmtpd.smtp import SMTP, AuthResult
 
 from benchmarks.servers import free_port
 
 PASSWORD, TOKEN = "hunter2-s3cret", "ya29.t0ken-s3cret"
 TEAM, OWNER = ["team@example.com", "cc@example.com", "bcc@example.com"], "owner@example.com"
+SMTP.line_length_limit = 12_288  # for the answer to a challenge (RFC 4954); a command is still held to 512
 
 
 class MailServer:
@@ -28,6 +29,8 @@ class MailServer:
         self.received = []  # (recipients, message)
         self.refusals = {}  # recipient: reply
         self.data_reply = None  # in place of accepting the team's message
+        self.most_recipients = 100  # of one message
+        self.token = TOKEN
         self.silence = 0  # seconds between accepting the team's message and saying so
 
     def __enter__(self):
@@ -61,12 +64,15 @@ class MailServer:
         return AuthResult(success=(login.login, login.password) == (b"risk", PASSWORD.encode()), handled=False)
 
     async def auth_XOAUTH2(self, server, arguments):
-        is_right = base64.b64decode(arguments[1]) == f"user=risk\1auth=Bearer {TOKEN}\1\1".encode()
+        proof = base64.b64decode(arguments[1]) if arguments[1:] else await server.challenge_auth("")
+        is_right = proof == f"user=risk\1auth=Bearer {self.token}\1\1".encode()
         return AuthResult(success=is_right, handled=False, auth_data="risk")
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refusals:
             return self.refusals[address]
+        if len(envelope.rcpt_tos) == self.most_recipients:
+            return "452 4.5.3 Too many recipients"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

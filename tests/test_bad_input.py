@@ -17,7 +17,7 @@ def error_of(content, name="loans.csv", **applications):
     with pytest.raises(DataError) as caught:
         figures(config(name, id="id", model=MODEL | {"pd": "pd"}, **applications))
     assert name in str(caught.value) and "Applicant" not in str(caught.value)
-    return str(caught.value)
+    return caught.value.on_terminal
 
 
 @pytest.mark.parametrize(

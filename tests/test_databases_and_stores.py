@@ -10,7 +10,8 @@ from pathlib import Path
 import fsspec
 import pandas as pd
 import pytest
-from helpers import figures, full_config, portfolio, require, states, without
+import sqlalchemy
+from helpers import OUTCOME, config, figures, full_config, portfolio, refusal, require, states, without
 
 from benchmarks import servers
 from riskreport.errors import DataError, SourceError
@@ -159,3 +160,82 @@ def test_leftovers_are_skipped_and_a_delta_table_is_refused(protocol, request, t
     store.pipe(f"{folder}/_delta_log/0.json", b"{}")
     with pytest.raises(DataError, match="Delta table"):
         figures(full_config({"path": folder, "storage_options": options}))
+
+
+@pytest.fixture(scope="module")
+def mariadb():
+    require(servers.mariadb_program() and importlib.util.find_spec("pymysql"), "MariaDB and PyMySQL")
+    with servers.mariadb() as url:
+        engine = sqlalchemy.create_engine(url)
+        DATA.to_sql("loans", engine, index=False)
+        with engine.begin() as connection:
+            connection.exec_driver_sql("ALTER TABLE loans ADD written_off BIT(1)")
+            connection.exec_driver_sql("UPDATE loans SET written_off = bad")
+            connection.exec_driver_sql("CREATE PROCEDURE tidy() DROP TABLE loans")
+        engine.dispose()
+        yield url
+
+
+@pytest.fixture
+def psycopg2(postgres):
+    require(importlib.util.find_spec("psycopg2"), "psycopg2")
+    return postgres.replace("postgresql:", "postgresql+psycopg2:")
+
+
+@pytest.mark.parametrize(
+    ("server", "query"),
+    [
+        ("mariadb", "drop table loans"),
+        ("mariadb", "/* tidy */ truncate loans"),
+        ("mariadb", "call tidy()"),
+        ("mariadb", "select * from loans into outfile 'copy.txt'"),
+        ("psycopg2", "select * from loans; commit; delete from loans; commit; select * from loans"),
+        ("psycopg2", "with gone as (delete from loans returning *) select * from gone"),
+        ("sqlite", "vacuum into 'copy.db'"),
+    ],
+)
+def test_no_statement_can_write(server, query, request):
+    url = request.getfixturevalue(server)
+    assert "may only read" in str(refusal(full_config({"url": url, "query": query})))
+    harmless = (
+        "-- all; of it\n(select * from loans where channel <> ';commit');"
+        if server != "sqlite"
+        else "select * from loans;"
+    )
+    assert without(figures(full_config({"url": url, "query": harmless}))) == without(figures(full_config(DATA)))
+
+
+def test_a_bit_column_is_0_and_1(mariadb):
+    source = {"url": mariadb, "query": "select *, bad * 0 as never from loans"}
+    outcome = OUTCOME | {"column": "never", "also_bad": {"column": "written_off", "values": [1]}}
+    assert figures(full_config(source, outcome=outcome))["delinquency"]["bad"] == DATA.bad.sum()
+
+
+def test_an_interval_is_days(postgres):
+    source = {"url": postgres, "query": "select *, make_interval(days => (30 + 60 * bad)::int) as late from loans"}
+    outcome = {"column": "late", "bad_at_least": 90, "window_months": 0}
+    assert figures(full_config(source, outcome=outcome))["delinquency"]["bad"] == DATA.bad.sum()
+
+
+@pytest.mark.parametrize(("zone", "time"), [("Asia/Seoul", "0 hours"), ("America/New_York", "1 month -1 second")])
+def test_timestamptz_is_dated_and_bounded_in_the_lenders_zone(postgres, zone, time):
+    instant = f"(date_trunc('month', date) + interval '{time}') at time zone '{zone}'"
+    query = f"select * from (select {instant} as date, decision from loans) dated where date <= :period_end"
+    source = {"url": postgres + "?options=-ctimezone%3DUTC", "query": query, "timezone": zone}
+    months = figures(config(source, model=None, outcome=None), "2024-06")["months"]
+    assert {row["month"]: row["applications"] for row in months} == DATA.date[DATA.date < "2024-07"].str[
+        :7
+    ].value_counts().to_dict()
+
+
+@pytest.mark.parametrize(
+    ("server", "query"),
+    [
+        ("postgres", "select id::int as date from loans"),
+        ("postgres", "select 'A0000-key' 'x' from loans"),
+        ("mariadb", "select * from loans where where id = 'A0000-key'"),
+    ],
+)
+def test_a_servers_message_repeats_no_cell_and_no_literal(server, query, request):
+    said = str(refusal(config({"url": request.getfixturevalue(server), "query": query})))
+    assert "The query on" in said and "A0000" not in said

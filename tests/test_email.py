@@ -3,15 +3,19 @@
 import email
 import email.policy
 import random
+import shutil
+import ssl
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import cli, config, portfolio, write_config
+from helpers import cli, config, portfolio, require, write_config
 from mailserver import OWNER, PASSWORD, TEAM, TOKEN, MailServer
 
 from riskreport.config import load_config
 from riskreport.delivery.dispatch import send_notice
+from riskreport.delivery.smtp import connect
 from riskreport.errors import DeliveryError
 
 
@@ -85,3 +89,47 @@ def test_xoauth2_takes_its_token_from_a_command(mail):
         with pytest.raises(DeliveryError, match=said) as caught:
             notify(mail.settings(password=None, token_command=[sys.executable, "-c", program]))
         assert TOKEN not in str(caught.value)
+
+
+def test_a_long_token_is_sent_after_the_challenge(mail):
+    mail.token = "t" * 1800
+    notify(mail.settings(password=None, token_command=[sys.executable, "-c", "print('t' * 1800)"]))
+    assert len(mail.received) == 1
+
+
+def test_with_no_failures_to_the_sender_is_told(mail):
+    notify(mail.settings() | {"failures_to": None})
+    assert [recipients for recipients, _ in mail.received] == [["risk@example.com"]]
+
+
+def test_the_answer_to_a_finished_message_is_awaited_for_ten_minutes(mail):
+    settings, waits = load_config(config("none.csv", top={"email": mail.settings()})).settings, []
+    with connect(settings.email.smtp, Path()) as connection:
+        getreply = connection.server.getreply
+        connection.server.getreply = lambda: (waits.append(connection.server.sock.gettimeout()), getreply())[1]
+        connection.send("risk@example.com", [OWNER], b"Subject: x\r\n\r\nx", lambda _: None)
+    assert waits == [60, 60, 60, 600, 60]  # MAIL, RCPT, DATA, the final dot and QUIT
+
+
+def test_a_certificate_that_fails_strict_checks_is_not_blamed_on_ca_file(tmp_path, monkeypatch):
+    def openssl(*arguments):
+        subprocess.run(["openssl", *" ".join(arguments).split()], check=True, capture_output=True)
+
+    def strict(create=ssl.create_default_context, **options):  # as from Python 3.13
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    require(shutil.which("openssl"), "the openssl program")
+    new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    openssl(new_key, "-subj /CN=Authority -keyout ca.key -out ca.pem")
+    openssl(
+        new_key,
+        "-subj /CN=mail -keyout mail.key -out mail.pem -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1",
+    )
+    server = MailServer(tmp_path)
+    server.tls.load_cert_chain("mail.pem", "mail.key")
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with server, pytest.raises(DeliveryError, match=r"key usage.*strict X\.509.*reissued") as caught:
+        notify(server.settings(ca_file="ca.pem"))
+    assert "set smtp.ca_file" not in str(caught.value)

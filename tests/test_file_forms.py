@@ -1,7 +1,6 @@
 """A file as people really save it gives the clean file's results, or a message naming the setting that decides."""
 
-import shutil
-import subprocess
+import struct
 import uuid
 import zipfile
 from decimal import Decimal
@@ -10,9 +9,10 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 import xlsxwriter
-from helpers import config, figures, full_config, portfolio, require, rows, states, without
+from helpers import config, figures, full_config, portfolio, refusal, rows, states, without
 
 from riskreport.errors import DataError
 
@@ -26,7 +26,9 @@ def clean():
 
 
 def read(source):
-    return without(figures(full_config(source)))
+    results = without(figures(full_config(source)))
+    results["reconciliation"]["set_aside"].clear()
+    return results
 
 
 def read_text(text, **source):
@@ -212,11 +214,23 @@ def test_a_sheet_that_fills_excels_last_row_is_taken_as_cut_short():
         read("loans.xlsx")
 
 
-def test_sas7bdat():
-    require(shutil.which("readstat"), "the readstat program, to write a SAS file")
-    # Spare columns, because pandas misses the names of the last ones that readstat writes.
-    DATA.assign(spare=0, extra=0).to_stata("loans.dta", write_index=False, version=118)
-    subprocess.run(["readstat", "loans.dta", "loans.sas7bdat"], check=True, capture_output=True)
+@pytest.mark.parametrize("days", [DAYS.dt.date, (DAYS - pd.Timestamp("1960-01-01")).dt.days])
+def test_sas7bdat_with_dates_or_day_numbers(days):
+    pyreadstat.write_sas7bdat(DATA.assign(date=days), "loans.sas7bdat")
+    assert read({"path": "loans.sas7bdat", "date_format": "sas"}) == clean()
+
+
+def test_rows_that_sas_has_marked_as_deleted_are_left_out():
+    deleted = DATA.iloc[:7].assign(id=DATA.id + "x")
+    pyreadstat.write_sas7bdat(pd.concat([deleted, DATA]), "loans.sas7bdat", row_compress=True)
+    # As PROC SQL's DELETE leaves it: a row's pointer gets the type 5, and the row-size subheader counts such rows.
+    content = bytearray(Path("loans.sas7bdat").read_bytes())
+    (page,) = struct.unpack_from("<I", content, 200)
+    pointers = [page + 40 + 24 * index for index in range(100)]
+    for pointer in [pointer for pointer in pointers if content[pointer + 16] == 4][: len(deleted)]:
+        content[pointer + 16] = 5
+    struct.pack_into("<Q", content, page + struct.unpack_from("<Q", content, pointers[0])[0] + 56, len(deleted))
+    Path("loans.sas7bdat").write_bytes(content)
     assert read("loans.sas7bdat") == clean()
 
 
@@ -252,8 +266,7 @@ def test_real_numbers_among_text_keep_their_value_and_another_column_settles_tho
 def test_october_as_a_number_is_not_january():
     data = rows("decision,score,bad\nyes,1,0\nyes,1,0")
     assert figures(config(data.assign(date=[2024.09, 2024.10])))["period"] == "2024-10"
-    with pytest.raises(DataError, match=r"'2024\.1' is not a date"):
-        figures(config(data.assign(date=["2024.09", "2024.1"])))
+    assert "'2024.1' is not a date" in refusal(config(data.assign(date=["2024.09", "2024.1"]))).on_terminal
 
 
 def test_uuids_decimals_periods_and_intervals():
@@ -272,16 +285,15 @@ def test_uuids_decimals_periods_and_intervals():
 
 def test_excel_errors_are_refused_and_merged_cells_are_filled():
     book = openpyxl.Workbook()
-    for row in (["date", "decision", "score", "bad", "channel"], *[[DAYS[0], "yes", 1, 0, "web"]] * 3):
+    for row in (["date", "decision", "score", "bad", "channel"], *[[DAYS[0], "yes", 1, 0, "web"]] * 5):
         book.active.append(row)
-    book.active.merge_cells("E2:E4")
+    book.active.merge_cells("E2:E6")
     book.save("a.xlsx")
     settings = config({"path": "a.xlsx", "date_format": "%d/%m/%Y"}, segments=["channel"])
     assert [row["value"] for row in figures(settings)["segments"][0]["values"]] == ["web"]
     book.active["D3"] = "#VALUE!"
     book.save("a.xlsx")
-    with pytest.raises(DataError, match=r"row 3, column 'bad'.*#VALUE!"):
-        figures(settings)
+    assert "row 3, column 'bad': the config does not list '#VALUE!'" in refusal(settings).on_terminal
 
 
 def test_a_glob_skips_sparks_leftovers():
@@ -289,3 +301,84 @@ def test_a_glob_skips_sparks_leftovers():
     DATA.to_parquet("out/part.parquet")
     DATA.assign(id=DATA.id + "x").to_parquet("out/_temporary/part.parquet")
     assert read("out/**/*.parquet") == read("out/*") == clean()
+
+
+def with_control_records(trailer, header="HDR|LOANS|20240501\n", frame=DATA, **options):
+    return header + csv(frame, sep="|", **options) + trailer
+
+
+@pytest.mark.parametrize(
+    "trailer",
+    ["T|400\n", "TRAILER000000402", "TRL|400|6123456.50||||||\n", "99|20240501|401\n\n\x1a", "EOF\n", "(400 rows)\n"],
+)
+def test_header_and_trailer_records_are_no_loans(trailer):
+    assert read_text(with_control_records(trailer)) == clean()
+    unnamed = "H|20240501\n" + csv(sep="|", header=False) + trailer
+    assert read_text(unnamed, columns=list(DATA)) == clean()
+
+
+def test_a_trailer_that_counts_more_rows_shows_a_file_cut_short():
+    Path("a.txt").write_text(with_control_records("T|400\n", frame=DATA[:300]))
+    assert "has 300 rows, but its trailer record counts 400" in str(refusal(config("a.txt")))
+
+
+def test_a_last_row_that_was_cut_is_no_trailer():
+    Path("a.txt").write_text(with_control_records("T401|2024-04-", frame=DATA.assign(id="T" + DATA.index.astype(str))))
+    assert "row 403: has 2 fields" in str(refusal(config("a.txt")))
+
+
+def test_rows_that_are_not_data_are_in_the_reconciliation():
+    Path("a.csv").write_text(csv() + f"Gesamt,,,,,,{DATA.amount.sum()},,\nSource: the loan system\n")
+    reconciliation = figures(config("a.csv"))["reconciliation"]
+    assert reconciliation["set_aside"] == [{"role": "applications", "reason": "not_data", "rows": 2}]
+    assert reconciliation["rows_read"] == 400
+
+
+def test_a_suffix_is_not_the_format():
+    Path("page.xls").write_text(DATA.to_html(index=False))
+    assert "is not a workbook" in str(error := refusal(config("page.xls"))) and "save it as" in str(error)
+    Path("text.xls").write_text(csv(sep="\t"))
+    assert "delimiter" in str(refusal(config("text.xls")))
+    DATA.to_excel("book.xlsx", index=False)
+    assert read({"path": "text.xls", "delimiter": "tab"}) == read(Path("book.xlsx").rename("book.xls")) == clean()
+
+
+@pytest.mark.parametrize("other_columns", [DATA, DATA.drop(columns=["pd", "dti"])])
+def test_amounts_with_three_decimals_throughout_need_decimal(other_columns):
+    amounts = DATA.amount.astype(int) + 1000
+    Path("a.csv").write_text(csv(other_columns.assign(amount=amounts.map("{:,}".format).str.replace(",", "."))))
+    assert "column 'amount'" in str(error := refusal(config("a.csv", amount="amount"))) and "Set decimal" in str(error)
+    booked = figures(config({"path": "a.csv", "decimal": ","}, amount="amount"))["approval"]["booked_amount"]
+    assert booked == amounts[(DATA.date > "2024-04") & (DATA.decision == "yes")].sum()
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_a_formula_with_no_saved_value_is_an_error_if_it_is_used(engine):
+    DATA.assign(unused="=1+1").to_excel("loans.xlsx", index=False, engine=engine)
+    assert read("loans.xlsx") == clean()
+    DATA.assign(bad=DATA.bad.astype(object).mask(DATA.index >= 7, "=1*1")).to_excel(
+        "loans.xlsx", index=False, engine=engine
+    )
+    assert "row 9, column 'bad': is a formula with no saved value" in str(refusal(config("loans.xlsx")))
+
+
+def test_a_formula_with_its_value_is_read():
+    with pd.ExcelWriter("loans.xlsx", engine="xlsxwriter") as book:
+        DATA.to_excel(book, index=False)
+        for row, bad in enumerate(DATA.bad.dropna().items()):
+            book.sheets["Sheet1"].write_formula(bad[0] + 1, 5, f"=Z{row}", None, bad[1])
+    assert read("loans.xlsx") == clean()
+
+
+@pytest.mark.parametrize("cell", ["AZ1000000", "XFD5000", "XFD1000000"])
+def test_one_far_stray_cell_is_refused_before_the_sheet_is_loaded(cell):
+    with pd.ExcelWriter("loans.xlsx", engine="xlsxwriter") as book:
+        DATA.to_excel(book, index=False)
+        book.sheets["Sheet1"].write(cell, "x")
+    assert "Delete the stray cells" in str(refusal(config("loans.xlsx")))
+
+
+def test_an_unused_name_may_stand_twice_in_the_header():
+    twice = pd.concat([DATA.assign(memo="a"), DATA[[]].assign(memo="b")], axis=1)
+    twice.to_excel("loans.xlsx", index=False)
+    assert read_text(csv(twice)) == read("loans.xlsx") == read(twice) == clean()

@@ -153,8 +153,8 @@ def test_a_classifier_no_better_than_guessing_is_not_green():
 
 def test_data_quality_findings():
     data = portfolio(6000)
-    last = data[data.date > "2024-12"].assign(channel="kiosk", dti=None)
-    results = figures(full_config(pd.concat([data[~data.date.str.startswith("2024-03")], last, last]), id=None))
+    last = portfolio(1000, 1, seed=1, start="2024-12").assign(channel="kiosk", dti=None)
+    results = figures(full_config(pd.concat([data[~data.date.str.startswith("2024-03")], last]), id=None))
     assert {status(results, key) for key in ("volume", "month_gaps", "unseen:channel", "blanks:dti")} == {"amber"}
 
 

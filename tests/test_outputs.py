@@ -152,7 +152,7 @@ def test_a_catalogue_has_every_message_and_uses_no_unknown_value(language):
         config(portfolio(), model=None, outcome=None),
         config(portfolio(), outcome=None),
         full_config(portfolio(), outcome={"column": "bad", "bad": 1, "good": 0, "window_months": 24}),
-        full_config(portfolio().assign(score=None, pd=None, amount=None, channel=None, dti=None)),
+        full_config(portfolio().assign(pd=None, amount=None, channel=None, dti=None)),
         full_config(
             portfolio().assign(score=600, bad=1),
             outcome={"column": "bad", "bad": 1, "good": 0, "window_months": 0, "known_for_all": True},

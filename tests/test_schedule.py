@@ -1,6 +1,9 @@
 """Is each month delivered once, whatever goes wrong? The clock is simulated; the mail server is real."""
 
+import errno
+import fcntl
 import json
+import os
 import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,11 +12,12 @@ import pytest
 from helpers import config, portfolio
 from mailserver import OWNER, PASSWORD, TEAM
 
+from riskreport.archive.record import open_record
 from riskreport.config import load_config
 from riskreport.config.delivery import Schedule
 from riskreport.delivery.dispatch import mail_on_demand
 from riskreport.delivery.due import due_at
-from riskreport.delivery.job import Job
+from riskreport.delivery.job import Job, overdue
 from riskreport.delivery.worker import build_here
 from riskreport.months import parse_month
 from riskreport.pipeline import run_on_demand
@@ -168,3 +172,53 @@ def test_a_damaged_record_sends_nothing_and_is_told_once(mail):
     Path("reports/loans").mkdir(parents=True)
     Path("reports/loans/runs.sqlite").write_text("not a database " * 20)
     assert (once(mail), once(mail), len(mail.to(OWNER)), len(mail.received)) == (1, 1, 1, 1)
+
+
+def test_recipients_beyond_a_servers_limit_follow_at_once(mail):
+    mail.most_recipients = 2
+    assert once(mail) == 0
+    assert [recipients for recipients, _ in mail.received] == [TEAM[:2], TEAM[2:]]
+
+
+def test_the_owner_is_reminded_each_week_of_a_month_that_is_held(mail):
+    for days in (0, 6, 7, 13, 15):
+        assert once(mail, NOW + timedelta(days), data=portfolio().iloc[:2760]) == 2
+    assert [message["Subject"] for message in mail.to(OWNER)] == ["[Held] loans: 2024-12"] * 3
+
+
+def test_a_month_mailed_by_hand_from_another_folder_is_not_sent_again(mail):
+    top = {"schedule": {"day": 3}, "email": mail.settings(), "sections": []}
+    by_hand = load_config(config(portfolio(), model=None, top=top), out="elsewhere", mailing=True)
+    mail_on_demand(by_hand, run_on_demand(by_hand, "2024-12", "pdf"))
+    assert (once(mail), len(mail.to(TEAM[0]))) == (0, 1)
+
+
+def test_a_month_is_overdue_once_it_has_failed_or_the_scheduler_has_missed_it(mail):
+    def late(now):
+        with open_record(Path("reports/loans")) as record:
+            return overdue(job(mail).config, record, now)
+
+    assert late(NOW) == []  # the schedule has yet to start
+    once(mail, data=portfolio().iloc[:2760])
+    assert late(NOW) == ["2024-12"]
+    once(mail)
+    next_due = datetime(2025, 2, 3, 7, tzinfo=UTC)
+    assert (late(NOW), late(next_due + timedelta(hours=1)), late(next_due + timedelta(days=1))) == ([], [], ["2025-01"])
+
+
+def test_a_commit_and_a_rename_are_on_the_disk_before_a_report_is_sent(mail, monkeypatch):
+    synced, fsync = [], os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: (synced.append(os.fstat(file).st_ino), fsync(file)))
+    once(mail)
+    folders = [Path("reports/loans/2024-12"), Path("reports/loans"), Path("reports")]
+    assert {path.stat().st_ino for path in [*folders, *folders[0].iterdir()]} <= set(synced)
+    with open_record(folders[1]) as record:
+        assert record.connection.execute("PRAGMA synchronous").fetchone() == (3,)  # EXTRA
+
+
+def test_a_file_system_whose_locks_fail_is_a_failure(mail, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", no_locks)
+    assert once(mail) == 1 and "No locks" in mail.to(OWNER)[0].get_content()

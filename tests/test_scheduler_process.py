@@ -98,7 +98,9 @@ def test_kill_9_leaves_nothing_half_written_lost_or_doubled(mail, stage, in_doub
     assert_whole()
     assert (try_again(), try_again()) == (int(in_doubt), 0)
     assert_whole()
-    assert (len(mail.to(TEAM[0])), len(mail.to(OWNER))) == (1, int(in_doubt))
+    told = [] if "finish_month" in stage else ["may or may not" if in_doubt else "never ended"]
+    assert (len(mail.to(TEAM[0])), len(mail.to(OWNER))) == (1, len(told))
+    assert all(words in message.get_content() for words, message in zip(told, mail.to(OWNER), strict=True))
     assert [path.read_bytes() for path in PERIOD.glob("revisions/*/report.pdf")] == [earlier]
 
 
@@ -161,3 +163,46 @@ def test_writes_that_the_system_refuses_leave_the_earlier_report_whole(mail):
     assert cli("schedule", path, "--once", preexec_fn=little_room).returncode == 1
     assert (PERIOD / "report.pdf").read_bytes() == earlier and not mail.to(TEAM[0])
     assert (try_again(), len(mail.to(TEAM[0]))) == (0, 1)
+
+
+@pytest.mark.parametrize("change", [{"title": "Cards"}, {"outcome": None}])
+def test_a_second_config_may_not_use_the_folder_of_a_first(mail, change):
+    first = save_config(mail)
+    second = write_config(Path("cards.yaml"), json.loads(first.read_text()) | change)
+    assert cli("schedule", first, "--once").returncode == 0
+    mailed = (PERIOD / "report.pdf").read_bytes()
+    for arguments in (["schedule", "--once"], ["check"], *[["run"]] * ("outcome" in change)):
+        done = cli(*arguments, second)
+        assert done.returncode == 2 and "another config" in done.stderr + done.stdout
+    assert "loans.yaml" in mail.to(OWNER)[0].get_content() and (PERIOD / "report.pdf").read_bytes() == mailed
+    assert cli("schedule", first.rename("renamed.yaml"), "--once").returncode == 0
+
+
+def test_check_fails_while_a_month_is_overdue(mail):
+    path = save_config(mail)
+    earlier = datetime.now(UTC) - timedelta(days=70)
+    assert Job(load_config(path), build_here).run_due(earlier, back_off=False) == 0
+    done = cli("check", path)
+    assert done.returncode == 1 and "FAILED schedule: overdue" in done.stdout
+    assert (try_again(), cli("check", path).returncode) == (0, 0)
+
+
+def test_a_build_that_the_kernel_kills_is_told_though_systemd_then_stops_the_service(mail):
+    forever = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) as date from n"
+    Path("empty.db").touch()
+    path = save_config(mail, source={"url": "sqlite:///empty.db", "query": forever})
+
+    def workers():
+        tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+        children = [int(pid) for task in tasks for pid in task.read_text().split()]
+        return [pid for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+    with subprocess.Popen(command("schedule", path)) as process:
+        try:
+            wait_for(workers)
+            time.sleep(3)
+            os.kill(workers()[0], signal.SIGKILL)
+            time.sleep(0.05)
+        finally:
+            process.terminate()
+    assert "want of memory" in mail.to(OWNER)[0].get_content()

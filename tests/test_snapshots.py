@@ -1,8 +1,11 @@
 """Is each application counted once, at its latest state?"""
 
+from decimal import Decimal
+
+import numpy as np
 import pandas as pd
 import pytest
-from helpers import OUTCOME, config, figures, portfolio, states, status, without
+from helpers import OUTCOME, config, figures, portfolio, refusal, states, status, without
 
 from riskreport.errors import DataError
 
@@ -85,3 +88,55 @@ def test_ids_that_an_export_respelt_are_not_counted_twice():
     save(a=data.assign(id=data.id.map("{:05d}".format)), b=data)
     with pytest.raises(DataError, match="leading zeros"):
         figures(config("?.csv", id="id"))
+
+
+@pytest.mark.parametrize(
+    "respelt",
+    [
+        pytest.param(lambda ids: ids.astype(str) + ".0", id="7.0"),
+        pytest.param(lambda ids: " " + ids.astype(str) + ".00\t", id="padded"),
+        pytest.param(lambda ids: ids.map(lambda one: Decimal(f"{one}.0000000000")), id="decimals"),
+    ],
+)
+def test_one_rule_for_ids_in_every_kind_of_source(respelt):
+    data = portfolio(300).assign(id=np.arange(300) + 10**17, date=lambda data: pd.to_datetime(data.date))
+    data.astype({"id": str}).to_parquet("a.parquet")
+    data.assign(id=respelt(data.id)).to_parquet("b.parquet")
+    save(c=data.assign(id=respelt(data.id)), d=data)
+    assert states(figures(config(["a.parquet", "b.parquet", "c.csv", "d.csv"], id="id")))["replaced"] == 900
+
+
+def test_an_id_that_lost_digits_is_refused_in_every_kind_of_source():
+    data = portfolio(30).assign(id=np.arange(30) * 1e3 + 1e17, date=lambda data: pd.to_datetime(data.date))
+    data.assign(id=data.id.map("{:.5E}".format)).to_parquet("text.parquet")
+    save(floats=data)
+    for source in (data, "text.parquet", "floats.csv"):
+        assert "lost digits" in str(refusal(config(source, id="id")))
+
+
+def test_an_id_that_is_text_only_far_down_keeps_every_row():
+    data = portfolio(60_000).assign(id=lambda data: data.index.astype(str))
+    data.loc[59_000, "id"] = "007"
+    save(one=data)
+    assert figures(config("one.csv", id="id"))["reconciliation"]["rows_counted"] == 60_000
+
+
+@pytest.mark.parametrize("size", [300, 400_000])
+@pytest.mark.parametrize("repeated", [1, 0.8, 0.2])
+def test_a_file_that_holds_its_rows_twice_needs_an_id(size, repeated):
+    data = portfolio(size)
+    twice = pd.concat([data[: int(repeated * size)], data]).sample(frac=1, random_state=0)
+    assert "applications.id" in str(refusal(config(twice, amount="amount")))
+
+
+def test_doubling_shows_even_where_rows_agree_by_chance():
+    data = portfolio(30_000)
+    assert "applications.id" in str(refusal(config(pd.concat([data, data]), model=None)))
+
+
+@pytest.mark.parametrize("size", [200, 5000, 300_000])
+def test_rows_that_agree_by_chance_need_no_id(size):
+    for seed, columns in enumerate([{}, {"model": None}, {"date": None}, {"segments": ["channel"]}]):
+        data = portfolio(size, seed=seed)
+        for dates in (data.date, data.date.str[:7]):
+            assert figures(config(data.assign(date=dates), **columns))["reconciliation"]["rows_counted"] == size

@@ -5,15 +5,17 @@ import json
 import os
 import shutil
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import MODEL, cli, config, figures, full_config, portfolio, require, states, without, write_config
+from helpers import MODEL, cli, config, figures, full_config, portfolio, refusal, require, states, without, write_config
 from pytest import approx
 from test_tape import TAPE, simulated
 
+from benchmarks.lender import simulate
 from riskreport.errors import DataError
 from riskreport.render.tables import pick
 
@@ -109,3 +111,68 @@ def test_through_spark_connect(spark):
     done = cli("run", path, "--format", "json")
     assert done.returncode == 0, done.stderr
     assert without(json.loads(Path(done.stdout.splitlines()[-1]).read_text("utf-8"))) == without(figures(settings))
+
+
+def assert_engines_agree(settings):
+    results = figures(settings | SPARK)
+    assert without(results) == without(figures(settings))
+    return results
+
+
+def test_an_untidy_tape(spark):
+    lender = simulate(1, 1200, 18, lags=(0.5, 0.5), sold=0.2)
+    tape = lender.tape.assign(balance=-lender.tape.balance.mask(lender.tape.groupby("id").cumcount() < 2, 0))
+    both = pd.concat([tape, tape.assign(month=tape.month + pd.Timedelta(days=20))]).astype({"state": str})
+    both.assign(id=both.id.map(lambda one: Decimal(f"{one}.0000000000"))).to_parquet("tape.parquet")
+    applications = lender.applications.assign(id=lender.applications.id.astype(str) + ".0")
+    applications.assign(income=applications.income.astype(str).mask(applications.dti > 0.4, "Exempt")).to_parquet(
+        "a.parquet"
+    )
+    settings = lender.config("a.parquet", "tape.parquet")
+    settings["applications"] |= {"features": ["income"], "booked_on": "funded_on"}
+    results = assert_engines_agree(settings)
+    assert results["delinquency"]["good"] and results["book_flows"][-1]["lost"]
+
+
+def test_instants_fall_in_the_same_month_on_both_engines(spark):
+    data = portfolio(600, 3)
+    local = pd.to_datetime(data.date.str[:7]) + pd.to_timedelta(data.index % 24, "h")
+    data.assign(date=local.dt.tz_localize("Asia/Seoul")).to_parquet("a.parquet", use_deprecated_int96_timestamps=True)
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        results = assert_engines_agree(config({"path": "a.parquet", "timezone": "Asia/Seoul"}))
+        assert [row["applications"] for row in results["months"]] == [200] * 3
+        assert "timezone" in str(refusal(config("a.parquet") | SPARK))
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+    assert_engines_agree(config("a.parquet"))
+
+
+def test_spark_reads_the_files_that_the_default_engine_does(spark):
+    data = typed(portfolio(600)).replace({"channel": {"web": "web/app + 5%"}})
+    data.to_parquet("my loans/date=2024-12-31", partition_cols=["channel"])
+    part = next(Path("my loans").rglob("*.parquet"))
+    part.rename(part.with_name("000000_0"))
+    Path("my loans/README.txt").write_text("notes")
+    assert assert_engines_agree(full_config("my loans"))["reconciliation"]["rows_counted"] == 600
+
+    data.assign(bad=0).to_parquet("snap_Dec2024.parquet")
+    data.to_parquet("snap_Feb2025.parquet")
+    data.assign(bad=0).to_parquet("snap_Jan2025.parquet")
+    assert assert_engines_agree(full_config("snap_*"))["delinquency"]["bad"] == data.bad.sum()
+
+    Path("my loans/_delta_log").mkdir()
+    Path("my loans/_delta_log/0.json").write_text("{}")
+    for path in ("my loans", "my loans/*/*/*.parquet"):
+        assert "Delta table" in str(refusal(full_config(path) | SPARK))
+
+
+def test_intervals_and_sas_day_numbers_on_spark(spark):
+    data = portfolio(600).assign(date=lambda data: (pd.to_datetime(data.date) - pd.Timestamp("1960")).dt.days)
+    data.to_parquet("a.parquet")
+    spark.read.parquet(str(Path("a.parquet").absolute())).selectExpr(
+        "*", "make_dt_interval(cast(30 + 60 * bad as int)) as late"
+    ).createOrReplaceTempView("late")
+    outcome = {"column": "late", "bad_at_least": 90, "window_months": 0}
+    results = figures(config({"table": "late", "date_format": "sas"}, outcome=outcome) | SPARK)
+    assert (results["period"], results["delinquency"]["bad"]) == ("2024-12", data.bad.sum())
