@@ -51,14 +51,13 @@ class Counter:
         needed = {"date", "month", "decision", "outcome", "count", "weight"} & set(self.frame.columns)
         return replace(self, frame=self.frame.select(*sorted(needed), *columns))
 
-    def during(self, months: Sequence[int], *, and_period: bool = False) -> "Counter":
+    def during(self, months: Sequence[int]) -> "Counter":
         """From the first of the months to the last."""
         if not months:
             return self.where(nw.col("month") < 0)
         if not self.calendar.is_dated:
             return self
-        chosen = dated_within(months[0], months[-1])
-        return self.where(chosen | dated_within(self.calendar.period, self.calendar.period) if and_period else chosen)
+        return self.where(dated_within(months[0], months[-1]))
 
     def fitted(self, column: str, keys: Sequence[str] = (), breaks: Iterable[float] = (), limit: int = 0) -> "Counter":
         """Itself, if the column and keys make few enough groups; else with the column rounded up just enough.

@@ -18,7 +18,7 @@ from riskreport.portfolio.codes import MANY_VALUES, far_codes
 from riskreport.portfolio.counting import Counter
 from riskreport.portfolio.distributions import Distribution, segment_distribution
 from riskreport.portfolio.labels import categories, identifies_people
-from riskreport.portfolio.queries import bin_of, fetch
+from riskreport.portfolio.queries import bin_of, fetch, fetch_row, small
 from riskreport.sources import Table
 from riskreport.sources.numbers import loose_numbers
 
@@ -38,7 +38,7 @@ class _Bins:
     def of_column(self, alias: str) -> nw.Expr:
         found = bin_of(alias, self.edges, blank=len(self.edges) + len(self.codes) + 1)
         for position, code in enumerate(self.codes.tolist(), len(self.edges) + 1):
-            found = nw.when(nw.col(alias) == code).then(nw.lit(position, nw.Int16)).otherwise(found)
+            found = nw.when(nw.col(alias) == code).then(small(position)).otherwise(found)
         return found
 
     def of_values(self, values: Floats) -> Integers:
@@ -64,23 +64,37 @@ class Features:
             zip(words, map(segment_distribution, count_segments(self.counter, self.table, words)), strict=True)
         )
         found |= {alias: self._of_numbers_and_words(alias) for alias in mixed}
+        ends = {f"min_{alias}": nw.col(alias).min() for alias in numeric}
+        ends |= {f"max_{alias}": nw.col(alias).max() for alias in numeric}
+        extremes = fetch_row(self.counter.during([self.counter.calendar.period]).frame, **ends) if numeric else {}
         for start in range(0, len(numeric), FEATURES_A_PASS):
-            found |= self._of_numbers(numeric[start : start + FEATURES_A_PASS])
+            found |= self._of_numbers(numeric[start : start + FEATURES_A_PASS], extremes)
         return [found[alias] for alias in aliases]
 
-    def _of_numbers(self, aliases: list[str]) -> dict[str, Distribution]:
-        narrow, bins = self.counter.keeping(*aliases), {}
-        compared = narrow.during(self.baseline, and_period=True)
-        compared = compared.with_columns(is_baseline=nw.col("month") != self.counter.calendar.period)
-        for alias in aliases:
-            columns, mass = compared.fitted(alias).where(~nw.col(alias).is_null()).by(alias, "is_baseline")
-            bins[alias] = self._bins(alias, columns[alias], mass, columns["is_baseline"])
+    def _of_numbers(self, aliases: list[str], extremes: dict[str, float]) -> dict[str, Distribution]:
+        narrow = self.counter.keeping(*aliases)
+        bins = {alias: self._bins(alias, *self._compared(narrow, alias, extremes)) for alias in aliases}
         binned = narrow.with_columns(**{alias: bins[alias].of_column(alias) for alias in aliases})
         columns, mass = binned.by("month", *aliases)
         return {
             alias: Distribution(self._name(alias), one.edges, one.names, columns["month"], columns[alias], mass)
             for alias, one in bins.items()
         }
+
+    def _compared(self, narrow: Counter, alias: str, extremes: dict[str, float]) -> tuple[Floats, Mass, Mask]:
+        """The baseline's values, and the period's too if its `extremes` lie far enough outside them to be codes."""
+
+        def values_in(months: Sequence[int]) -> tuple[Floats, Mass]:
+            columns, mass = narrow.during(months).fitted(alias).where(~nw.col(alias).is_null()).by(alias)
+            return columns[alias], mass
+
+        values, mass = values_in(self.baseline)
+        if len(values):
+            reach = (np.quantile(values, 0.75) - np.quantile(values, 0.25)) / 2
+            if values.min() - reach <= extremes[f"min_{alias}"] and extremes[f"max_{alias}"] <= values.max() + reach:
+                return values, mass, np.ones(len(values), bool)
+        new, new_mass = values_in([narrow.calendar.period])
+        return np.r_[values, new], Mass.joined([mass, new_mass]), np.arange(len(values) + len(new)) < len(values)
 
     def _is_mostly_numbers(self, alias: str) -> bool:
         """Many numbers and a few words, such as Exempt. Otherwise the values are categories."""

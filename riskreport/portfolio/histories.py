@@ -27,17 +27,20 @@ class Sight(IntEnum):
 def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Settings, window: int) -> Frame:
     """A row for each account on the tape. One with no application has no `start`, and so no ages."""
     loans = tape.spans.join(_applications_by_loan(applications, settings), on="loan", how="left")
-    loans = loans.with_columns(start=_start(loans, tape, settings))
+    loans = engine.keep(loans.with_columns(start=_start(loans, tape, settings)))
 
+    kept = ("start", "applied")
     age, month, days, bucket = nw.col("age"), nw.col("month"), nw.col("days"), nw.col("bucket")
     in_window = (age >= 0) & (age <= window)
     is_bad = (age >= 0) & (nw.col("outcome") == int(Happened.BAD))
     is_known = (nw.col("outcome") != int(Happened.UNKNOWN)) | nw.col("is_repaid")
     marked = (
-        tape.records.join(loans.select("loan", "start"), on="loan")
+        tape.records.join(loans.select("loan", *kept), on="loan")
         .with_columns(age=month - nw.col("start"))
         .select(
             "loan",
+            "month",
+            *kept,
             first_bad=nw.when(is_bad).then(age),
             first_late=nw.when(is_bad | ((age >= 0) & (days >= BUCKETS[1]))).then(age),
             first_known=nw.when((age >= 0) & is_known).then(age),
@@ -49,11 +52,13 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
         )
     )
     summary = marked.group_by("loan").agg(
-        nw.col("first_bad", "first_late", "first_known").min(),
+        nw.col(*kept, "first_bad", "first_late", "first_known").min(),
         nw.col("last_seen", "last_known", "last_past_due", "last_closed", "last_open").max(),
+        first=month.min(),
+        last=month.max(),
         months_open=nw.col("last_open").count(),
     )
-    return engine.keep(summary.join(loans, on="loan"))
+    return engine.keep(summary)
 
 
 def _applications_by_loan(applications: Frame, settings: Settings) -> Frame:

@@ -64,7 +64,7 @@ def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: S
         window = outcome.window_months or 0
         tape = read_standing(engine, known, outcome, calendar.tape_months)
         histories = loan_histories(engine, frame, tape, settings, window)
-        counts = fetch_row(histories, all=nw.len(), orphans=tally(nw.col("decision").is_null()))
+        counts = fetch_row(histories, all=nw.len(), orphans=tally(nw.col("start").is_null()))
         accounts = int(counts["all"]), int(counts["orphans"])
         balances = records.survey.total("balances") if outcome.balance else 0
         book = count_book(engine, tape, histories, _masses(applications, frame), balances, bool(outcome.closed))

@@ -93,4 +93,4 @@ def bin_of(column: str, edges: NDArray[np.float64], blank: int) -> nw.Expr:
             .otherwise(search(middle + 1, high))
         )
 
-    return nw.when(nw.col(column).is_null()).then(nw.lit(blank, nw.Int16)).otherwise(search(0, len(edges)))
+    return nw.when(nw.col(column).is_null()).then(small(blank)).otherwise(search(0, len(edges)))

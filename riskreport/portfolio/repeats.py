@@ -11,7 +11,7 @@ from riskreport.portfolio.queries import fetch
 from riskreport.portfolio.survey import Survey
 from riskreport.sources import Frame, Table
 
-SAMPLE_ROWS = 100_000
+SAMPLE_ROWS = 50_000
 FEWEST_REPEATS = 20
 MOST_COPIES = 4
 _MEND = (
@@ -75,9 +75,14 @@ def refuse_repeated_rows(table: Table, survey: Survey) -> None:
 
 def _sample(table: Table, survey: Survey) -> Frame:
     """Rows chosen by their values, so that the copies of a row stay together."""
-    frame, schema = table.frame, table.frame.collect_schema()
-    one_in = survey.total("rows") / SAMPLE_ROWS
-    if one_in <= 2:
+    frame, schema, rows = table.frame, table.frame.collect_schema(), survey.total("rows")
+    if rows > SAMPLE_ROWS and "date" in table.fields and set(survey.rows_by("month")) != {None}:
+        day = nw.col("date").dt.day()
+        days = fetch(frame.group_by("date").agg(rows=nw.len()).group_by(day.alias("day")).agg(nw.col("rows").sum()))
+        busiest = max(days.drop_null().to_pylist(), key=lambda one: (one["rows"], one["day"]))
+        frame, rows = frame.filter(day == busiest["day"]), busiest["rows"]
+    one_in = rows / SAMPLE_ROWS
+    if one_in <= 1:
         return frame
     numbers = [nw.col(alias).fill_null(0.0) for alias in table.fields if schema[alias] == nw.Float64][:2]
     if not numbers:  # labels and dates alone make few groups

@@ -26,21 +26,25 @@ def latest_rows(
 ) -> tuple[Frame, Dropped]:
     """One row for each value of `keys`: that with the highest `version`."""
     frame, rows, ids = table.frame, int(survey.total("rows")), nw.col("id")
-    groups = frame.select(keys) if len(keys) == 1 else frame.group_by(keys).agg(nw.len())
-    counts = fetch_row(
-        groups,
-        blank=ids.null_count(),
-        rounded=tally(lost_digits(table, "id")),
-        distinct=ids.n_unique() if len(keys) == 1 else nw.len(),
-    )
+    by_id = frame if len(keys) == 1 else engine.keep(_runs_of_months(frame))
+    is_text = frame.collect_schema()["id"] == nw.String
+    checks = {"blank": ids.null_count(), "rounded": tally(lost_digits(table, "id"))}
+    if is_text and len(survey.rows_by("snapshot")) > 1:
+        checks["padded"] = tally(ids.str.starts_with("0"))
+    if len(keys) == 1:
+        counts = fetch_row(by_id, distinct=ids.n_unique(), **checks)
+    else:
+        counts = fetch_row(by_id, distinct=(nw.col("rows") * nw.col("is_unbroken").cast(nw.Int64)).sum(), **checks)
     if counts["blank"]:
         problem = "is blank. Give every row an id; one that only booked applications have goes under loan_id."
         raise table.error_at(ids.is_null(), "id", problem)
     if counts["rounded"]:
         raise table.error_at(lost_digits(table, "id"), "id", LOST_DIGITS)
-    if len(survey.rows_by("snapshot")) > 1 and frame.collect_schema()["id"] == nw.String:
+    if counts.get("padded"):
         _refuse_lost_zeros(table)
     distinct = int(counts["distinct"])
+    if len(keys) > 1 and distinct < rows:
+        distinct += count_groups(frame.join(by_id.filter(~nw.col("is_unbroken")), on="id", how="semi"), keys)
     if distinct == rows:
         return frame, Dropped()
 
@@ -58,6 +62,21 @@ def latest_rows(
         newest = table.frame.group_by(keys).agg(nw.col(version).max())
         frame = frame.join(newest, on=in_version, how="semi")
     return engine.keep(frame), Dropped(rows - versions, versions - distinct)
+
+
+def _runs_of_months(tape: Frame) -> Frame:
+    """Each id's `rows`, and whether they are one a month without a break. Quicker than counting distinct pairs."""
+
+    def scrambled(month: nw.Expr) -> nw.Expr:
+        wide = month.cast(nw.Int64)
+        return wide * wide * wide * wide % (2**31 - 1)
+
+    # Over an unbroken run the steps cancel out, but for its two ends. Over other months they all but never do.
+    month = nw.col("month")
+    steps = tape.select("id", "month", steps=scrambled(month + 1) - scrambled(month))
+    runs = steps.group_by("id").agg(nw.col("steps").sum(), rows=nw.len(), first=month.min(), last=month.max())
+    is_unbroken = nw.col("steps") == scrambled(nw.col("last") + 1) - scrambled(nw.col("first"))
+    return runs.select("id", "rows", is_unbroken=is_unbroken)
 
 
 def _refuse_lost_zeros(table: Table) -> None:

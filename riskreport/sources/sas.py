@@ -1,14 +1,16 @@
 """SAS7BDAT files, through ReadStat, which leaves out the rows that SAS has marked as deleted."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyreadstat
 
 from riskreport.config.data import Source
 from riskreport.errors import DataError
-from riskreport.sources.fields import Block, Fields, find_columns, to_array
+from riskreport.sources.fields import Block, Fields, find_columns
 from riskreport.sources.files import File
 
 BLOCK_ROWS = 500_000
@@ -32,12 +34,10 @@ def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
     header = header_of(file, source)
     names = {alias: header[position] for alias, position in find_columns(header, fields, file.name).items()}
     wanted = list(dict.fromkeys(names.values())) or header[:1]
-    start = 0
-    while True:
+    for start in count(0, BLOCK_ROWS):
         columns, _ = _parse(file, source, usecols=wanted, row_offset=start, row_limit=BLOCK_ROWS)
         size = len(columns[wanted[0]])
-        if not size:
-            return
-        cells = {alias: to_array(columns[name]) for alias, name in names.items()}
+        cells = {alias: pa.array(columns[name]) for alias, name in names.items()}
         yield Block(cells, np.arange(size) + start + 1, header)
-        start += size
+        if size < BLOCK_ROWS:
+            return
