@@ -121,7 +121,7 @@ def test_an_id_that_is_text_only_far_down_keeps_every_row():
     assert figures(config("one.csv", id="id"))["reconciliation"]["rows_counted"] == 60_000
 
 
-@pytest.mark.parametrize("size", [300, 400_000])
+@pytest.mark.parametrize("size", [300, 600_000])
 @pytest.mark.parametrize("repeated", [1, 0.8, 0.2])
 def test_a_file_that_holds_its_rows_twice_needs_an_id(size, repeated):
     data = portfolio(size)
@@ -134,7 +134,7 @@ def test_doubling_shows_even_where_rows_agree_by_chance():
     assert "applications.id" in str(refusal(config(pd.concat([data, data]), model=None)))
 
 
-@pytest.mark.parametrize("size", [200, 5000, 300_000])
+@pytest.mark.parametrize("size", [200, 5000, 600_000])
 def test_rows_that_agree_by_chance_need_no_id(size):
     for seed, columns in enumerate([{}, {"model": None}, {"date": None}, {"segments": ["channel"]}]):
         data = portfolio(size, seed=seed)

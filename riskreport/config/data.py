@@ -106,7 +106,9 @@ class Applications(Block):
     approval_probability: Name | None = Field(default=None, description="The logged chance of a random test approval.")
     segments: Names = Field(default=(), description="Columns to break the figures down by.")
     features: Names = Field(default=(), description="Columns to watch for drift.")
-    missing: dict[Name, Annotated[Labels, Field(max_length=50)]] = Field(default={}, description="A feature's codes. Each has a bin of its own.")
+    missing: dict[Name, Annotated[Labels, Field(max_length=50)]] = Field(
+        default={}, description="A feature's codes. Each has a bin of its own."
+    )
 
     def codes_of(self, feature: str) -> tuple[str, ...]:
         return next((codes for name, codes in self.missing.items() if name_key(name) == name_key(feature)), ())

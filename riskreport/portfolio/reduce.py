@@ -125,7 +125,12 @@ def _count_days(joined: Joined, counter: Counter) -> dict[str, dict[date, int]]:
         frames["tape"] = joined.records.table.frame
     days = {}
     for role, frame in frames.items():
-        recent = frame.filter(dated_within(period - USUAL_MONTHS, period)).group_by("date").agg(rows=nw.len())
+        recent = (
+            frame.filter(dated_within(period - USUAL_MONTHS, period))
+            .select(nw.col("date").cast(nw.Date))
+            .group_by("date")
+            .agg(rows=nw.len())
+        )
         days[role] = dict(zip(*fetch(recent).to_pydict().values(), strict=True))
     return days
 

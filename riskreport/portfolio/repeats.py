@@ -3,15 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 
 import narwhals.stable.v2 as nw
 
 from riskreport.errors import DataError
-from riskreport.portfolio.queries import fetch
+from riskreport.months import UNDATED
+from riskreport.portfolio.queries import dated_within, fetch
 from riskreport.portfolio.survey import Survey
 from riskreport.sources import Frame, Table
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS, LARGE_FILE = 50_000, 500_000
 FEWEST_REPEATS = 20
 MOST_COPIES = 4
 _MEND = (
@@ -32,7 +34,9 @@ def refuse_repeated_files(table: Table, survey: Survey, lasting: Sequence[str]) 
     if not shared:
         return
     keys, n = ["month", *lasting], nw.col("n").cast(nw.Float64)
-    in_files = table.frame.filter(nw.col("month").is_in(shared)).group_by(*keys, "snapshot").agg(n=nw.len())
+    in_files = (
+        table.with_plain_dates().frame.filter(nw.col("month").is_in(shared)).group_by(*keys, "snapshot").agg(n=nw.len())
+    )
     groups = in_files.with_columns(n=n, squares=n * n).group_by(keys)
     counted = groups.agg(nw.col("n", "squares").sum(), files=nw.len())
     by_month = (
@@ -76,11 +80,9 @@ def refuse_repeated_rows(table: Table, survey: Survey) -> None:
 def _sample(table: Table, survey: Survey) -> Frame:
     """Rows chosen by their values, so that the copies of a row stay together."""
     frame, schema, rows = table.frame, table.frame.collect_schema(), survey.total("rows")
-    if rows > SAMPLE_ROWS and "date" in table.fields and set(survey.rows_by("month")) != {None}:
-        day = nw.col("date").dt.day()
-        days = fetch(frame.group_by("date").agg(rows=nw.len()).group_by(day.alias("day")).agg(nw.col("rows").sum()))
-        busiest = max(days.drop_null().to_pylist(), key=lambda one: (one["rows"], one["day"]))
-        frame, rows = frame.filter(day == busiest["day"]), busiest["rows"]
+    months = {month: size for month, size in survey.rows_by("month").items() if month not in (None, UNDATED)}
+    if rows > LARGE_FILE and months:
+        frame, rows = _some_days(table, months)
     one_in = rows / SAMPLE_ROWS
     if one_in <= 1:
         return frame
@@ -91,6 +93,18 @@ def _sample(table: Table, survey: Survey) -> Frame:
         values * math.sqrt(prime) for values, prime in zip(numbers, (10_007, 20_011), strict=False)
     )
     return frame.filter(mixed - mixed.floor() < 1 / one_in)
+
+
+def _some_days(table: Table, months: dict[int, int]) -> tuple[Frame, float]:
+    """The busiest day of the first, middle, last and largest month, and their rows. The engine can skip the rest."""
+    in_order, date = sorted(months), nw.col("date")
+    frames, rows = [], 0
+    for month in {in_order[0], in_order[len(months) // 2], in_order[-1], max(in_order, key=months.__getitem__)}:
+        days = table.frame.filter(dated_within(month, month)).select(date.cast(nw.Date)).group_by("date")
+        busiest = fetch(days.agg(rows=nw.len()).sort("rows", "date", descending=True).head(1)).to_pylist()[0]
+        frames.append(table.frame.filter(date >= busiest["date"], date < busiest["date"] + timedelta(1)))
+        rows += busiest["rows"]
+    return nw.concat(frames), rows
 
 
 def _are_copies(groups: Counter[int]) -> bool:

@@ -48,7 +48,8 @@ def latest_rows(
     if distinct == rows:
         return frame, Dropped()
 
-    in_version = [*keys, version]
+    table = table.with_plain_dates()
+    frame, in_version = table.frame, [*keys, version]
     is_single = version == "snapshot" and len(survey.rows_by("snapshot")) == 1
     versions = distinct if is_single else count_groups(frame, in_version)
     if table.order_doubt and versions > (distinct if version == "snapshot" else count_groups(frame, [*keys, "date"])):

@@ -1,6 +1,6 @@
 """A source's rows as a lazy frame, with what is needed to point at one of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -26,12 +26,19 @@ class Input:
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` has a column for each field, and `file` (an index into `inputs`), `snapshot` and `row`."""
+    """`frame` has a column for each field, and `file` (an index into `inputs`), `snapshot` and `row`.
+
+    A date may still have its time of day.
+    """
 
     frame: Frame
     fields: Fields
     inputs: list[Input]
     order_doubt: str | None  # the error to raise if one snapshot replaces rows of another
+
+    def with_plain_dates(self) -> "Table":
+        dates = [nw.col(alias).cast(nw.Date) for alias, field in self.fields.items() if field.kind is Kind.DATE]
+        return replace(self, frame=self.frame.with_columns(*dates)) if dates else self
 
     def error_at(self, offending: nw.Expr, alias: str, problem: str) -> DataError:
         """An error that points at the first offending row."""
@@ -48,7 +55,8 @@ def joined(parts: list[Frame], fields: Fields, inputs: list[Input], listings: li
     if len(parts) > 1:
         schemas = [part.collect_schema() for part in parts]
         mixed = [alias for alias in fields if len({schema[alias] for schema in schemas}) > 1]
-        parts = [part.with_columns(nw.col(*mixed).cast(nw.String)) for part in parts] if mixed else parts
+        casts = [nw.col(alias).cast(nw.Date if fields[alias].kind is Kind.DATE else nw.String) for alias in mixed]
+        parts = [part.with_columns(*casts) for part in parts] if mixed else parts
     columns = [*fields, "file", "snapshot", "row"]
     doubt = next((listing.order_doubt for listing in listings if listing.order_doubt), None)
     return Table(nw.concat([part.select(columns) for part in parts]), fields, inputs, doubt)
@@ -59,7 +67,7 @@ def as_stored(field: Field, column: str, dtype: DType) -> nw.Expr | None:
     values, is_text = nw.col(column), dtype in (nw.String, nw.Categorical, nw.Enum)
     if field.kind is Kind.DATE:
         is_local = isinstance(dtype, nw.Datetime) and dtype.time_zone is None
-        return values.cast(nw.Date) if is_local or dtype == nw.Date else None
+        return values if is_local or dtype == nw.Date else None  # a cast would keep filters out of the scan
     if field.kind is Kind.ID:
         return values if dtype.is_integer() else text_id(values) if dtype == nw.String else None
     if field.kind is Kind.LABEL:
