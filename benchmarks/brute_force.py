@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from riskreport.metrics.ranking import Area
+from riskreport.metrics.ranking import Influence
 from riskreport.metrics.selection import worst_case
 from riskreport.metrics.tally import Mass, Tally
 
@@ -17,7 +17,7 @@ def pairwise_auroc(bad, good):
 
 def auroc_error(seed):
     bad, good = np.random.default_rng(seed).random((2, 12))
-    return abs(Area.under(bad, good).value - pairwise_auroc(bad, good))
+    return abs(Influence.of(bad, good).value - pairwise_auroc(bad, good))
 
 
 def worst_case_error(seed, scores=5):

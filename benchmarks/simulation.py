@@ -8,9 +8,8 @@ from scipy.special import expit, ndtri
 
 from benchmarks.brute_force import pairwise_auroc
 from riskreport import metrics
-from riskreport.analysis.results import analyse
 from riskreport.config import load_config
-from riskreport.portfolio.reduce import reduce_portfolio
+from riskreport.sections.assembly.analysis import analyse, count
 
 SLOPE, INTERCEPT = 1.15, -2.44  # 12% of all applicants go bad
 DECISION = {"column": "approved", "approved": [1], "declined": [0]}
@@ -20,7 +19,7 @@ OUTCOME = {"column": "bad", "bad": [1], "good": [0], "window_months": 0}
 def figures(config, period=None):
     """results.json for a config, with nothing rendered or saved."""
     loaded = load_config(config)
-    return analyse(loaded, reduce_portfolio(loaded, period, date.today()))
+    return analyse(loaded, count(loaded, period, date.today())).as_json()
 
 
 def applicants(

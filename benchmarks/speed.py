@@ -61,17 +61,17 @@ def selection_bias_seconds(data):
     """What the evidence, the flag, the decay test and the cutoff table add once the ranking has been counted."""
     from datetime import date
 
-    from riskreport.analysis import cutoffs, decay, selection_bias
-    from riskreport.analysis.study import Study
     from riskreport.config import load_config
-    from riskreport.portfolio.reduce import reduce_portfolio
+    from riskreport.sections import cutoffs, decay, selection_bias
+    from riskreport.sections.assembly.analysis import count
+    from riskreport.sections.core import Study
 
     config = load_config(bench_config(data))
-    study = Study(config.settings, reduce_portfolio(config, None, date.today()))
+    study = Study(config.settings, count(config, None, date.today()))
     assert len(study.portfolio.live.loans.risk)
     started = time.perf_counter()
     for section in (selection_bias, decay, cutoffs):
-        list(section.analyse(study))
+        section.SECTION.analyse(study)
     return time.perf_counter() - started
 
 

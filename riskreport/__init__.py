@@ -25,7 +25,7 @@ def run(
     `config` is a YAML file's path, or a dict with the same keys in which a `source` may be a DataFrame.
     `period` is a month like "2026-03"; by default, the newest in the data that has ended.
     `out` replaces the config's `output`. `formats` are among html, pdf, xlsx and json; results.json is always written.
-    Raises `RiskReportError`, with a message that says how to mend the fault.
+    Raises `RiskReportError`, with a message that says how to fix the fault.
     """
     # Imported here, so that `riskreport --help` and `riskreport.metrics` stay quick.
     from riskreport.config import load_config

@@ -82,7 +82,7 @@ def run(
         report = run_on_demand(config, period, formats)
     print(summary(report))
     if eml:
-        eml.write_bytes(report_message(report.results, report.paths["pdf"].read_bytes(), config.settings).content)
+        eml.write_bytes(report_message(report.typed, report.paths["pdf"].read_bytes(), config.settings).content)
         print(eml)
     if email:
         print(f"Mailed to {', '.join(mail_on_demand(config, report))}")
@@ -98,15 +98,15 @@ def init(
     sheet: Annotated[str | None, typer.Option(help="The worksheet to read.")] = None,
 ) -> None:
     """Draft a commented config from a data file."""
-    from riskreport.draft.write import draft_config, needs_filling
+    from riskreport.draft.write import draft_config
 
     target = out or Path(f"{Path(data).name.partition('.')[0].strip('*_') or 'riskreport'}.yaml")
     if target.exists():
-        raise ConfigError(f"{target} already exists. Name another file with --out.")
+        raise ConfigError(f"{target} already exists. Name another file with --out.", code="file_exists")
     options = {key: value for key, value in {"encoding": encoding, "sheet": sheet}.items() if value}
     draft = draft_config(data, options, target.absolute().parent, _ask)
-    target.write_text(draft, "utf-8")
-    step = "Fill in the lines marked FILL IN" if needs_filling(draft) else "Check the guessed columns"
+    target.write_text(draft.text, "utf-8")
+    step = "Fill in the lines marked FILL IN" if draft.needs_filling else "Check the guessed columns"
     print(f"Wrote {target}. {step}, then: riskreport run {target}")
 
 

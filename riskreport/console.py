@@ -9,11 +9,12 @@ from riskreport.archive.folder import Folder
 from riskreport.archive.index import entries
 from riskreport.archive.record import open_record
 from riskreport.config import Settings
-from riskreport.render import headline
 from riskreport.report import Report
+from riskreport.sections.assembly.document import summary_of
 from riskreport.wording import Words
 
-SHOWN_FINDINGS, SHOWN_RUNS = 8, 10
+SHOWN_FINDINGS = 8
+SHOWN_RUNS = 10
 
 
 @contextmanager
@@ -57,33 +58,33 @@ def progress() -> Iterator[None]:
 
 
 def summary(report: Report) -> str:
-    settings, results = report.settings, report.results
-    words, alerts = Words(settings.language, settings.currency), headline.alerts(results)
+    settings = report.settings
+    words = Words(settings.language, settings.currency)
+    page_one = summary_of(report.typed, settings)
     status = words.format_field(report.status, "status")
-    lines = [f"{settings.title or settings.name}, {report.period}: {status}. {headline.verdict(results, words)}"]
-    lines += [f"  {tile.label}: {tile.value} ({tile.dates})" for tile in headline.tiles(results, words)]
-    lines += [
-        f"  [{words.format_field(one['status'], 'status')}] {one['title']}. {one['message']}"
-        for one in alerts[:SHOWN_FINDINGS]
-    ]
-    if len(alerts) > SHOWN_FINDINGS:
-        lines.append("  " + words("page.more_findings", count=len(alerts) - SHOWN_FINDINGS).rstrip(":"))
-    lines.append(f"  {words('findings.selection_bias.title')}: {' '.join(headline.caveat(results, words))}")
+    lines = [f"{settings.title or settings.name}, {report.period}: {status}. {page_one.verdict}"]
+    lines += [f"  {tile.label}: {tile.value} ({tile.dates})" for tile in page_one.tiles]
+    for alert in page_one.alerts[:SHOWN_FINDINGS]:
+        lines.append(f"  [{words.format_field(alert.status, 'status')}] {alert.title}. {alert.message}")
+    if len(page_one.alerts) > SHOWN_FINDINGS:
+        lines.append("  " + words("page.more_findings", count=len(page_one.alerts) - SHOWN_FINDINGS).rstrip(":"))
+    lines.append(f"  {words('findings.selection_bias.title')}: {' '.join(page_one.caveat)}")
     printable = ["".join(character for character in line if character.isprintable()) for line in lines]
     return "\n".join(printable + [str(path) for path in report.paths.values()])
 
 
 def history(settings: Settings) -> str:
-    path, show = settings.archive_folder, Words("en").format_field
+    path = settings.archive_folder
+    show = Words("en").format_field
     if not path.is_dir():
         return f"No runs yet in {path}."
     with Folder(path).locked() as folder, open_record(path) as record:
         lines = [f"{'Period':9}{'Status':12}{'Approval':>9}{'Delinquency':>13}{'AUROC':>8}{'Revisions':>11}  Mail"]
         for entry in entries(folder):
-            fates: dict[str, list[str]] = {}
+            by_state: dict[str, list[str]] = {}
             for recipient, state in {one.recipient: one.state for one in record.deliveries(entry.period)}.items():
-                fates.setdefault(state.replace("_", " "), []).append(recipient)
-            mail = "; ".join(f"{state}: {', '.join(recipients)}" for state, recipients in fates.items())
+                by_state.setdefault(state.replace("_", " "), []).append(recipient)
+            mail = "; ".join(f"{state}: {', '.join(recipients)}" for state, recipients in by_state.items())
             lines.append(
                 f"{entry.period:9}{entry.status:12}{show(entry.approval_rate, 'pct'):>9}"
                 f"{show(entry.delinquency_rate, 'pct'):>13}"

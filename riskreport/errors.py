@@ -1,8 +1,8 @@
-"""The one family of errors. Each carries a message for the user and the command's exit code."""
+"""The one family of errors. Each carries a message for the user, a code for programs, and the command's exit code."""
 
 import re
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self, TextIO
 
@@ -15,19 +15,25 @@ def private(text: str, otherwise: str = "the value") -> str:
 
 
 class RiskReportError(Exception):
-    """Base of every error that riskreport raises on purpose. Its text is safe to log; `on_terminal` may not be."""
+    """Base of every error that riskreport raises on purpose. Its text is safe to log; `on_terminal` may not be.
+
+    `code` is the kind of fault and `subject` what it is about. Unlike the text, they are the same from try to try.
+    """
 
     exit_code = 1
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, *, code: str = "other", subject: str = "") -> None:
         super().__init__(_PRIVATE.sub(r"\2", message))
+        self.code = code
+        self.subject = subject
         self.on_terminal = _PRIVATE.sub(r"\1", message)
 
     @classmethod
-    def of_all(cls, errors: Iterable["RiskReportError"]) -> Self:
+    def of_all(cls, errors: Sequence["RiskReportError"]) -> Self:
         """One error with a line for each."""
         lines = {error.on_terminal: str(error) for error in errors}
-        return cls("\n".join(private(full, safe) for full, safe in lines.items()))
+        message = "\n".join(private(full, safe) for full, safe in lines.items())
+        return cls(message, code=errors[0].code, subject=", ".join(dict.fromkeys(error.subject for error in errors)))
 
     def shown_on(self, stream: TextIO) -> str:
         return self.on_terminal if stream.isatty() else str(self)
@@ -35,6 +41,7 @@ class RiskReportError(Exception):
     def reword(self, change: Callable[[str], str]) -> None:
         self.args = (change(str(self)),)
         self.on_terminal = change(self.on_terminal)
+        self.subject = change(self.subject)
 
 
 class ConfigError(RiskReportError):
@@ -70,12 +77,18 @@ def as_ours(error: Exception) -> RiskReportError:
     if isinstance(error, RiskReportError):
         return error
     if isinstance(error, OSError) and error.strerror:
-        return OutputError(f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}.")
+        return OutputError(
+            f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}.",
+            code="system",
+            subject=error.strerror,
+        )
     frames = traceback.extract_tb(error.__traceback__)
     place = next(
         (frame for frame in reversed(frames) if frame.filename.startswith(str(Path(__file__).parent))), frames[-1]
     )
     return RiskReportError(
         f"Unexpected {type(error).__name__} at {Path(place.filename).name}, line {place.lineno}. "
-        "Calling riskreport.run() from Python shows the details."
+        "Calling riskreport.run() from Python shows the details.",
+        code="unexpected",
+        subject=type(error).__name__,
     )

@@ -1,9 +1,12 @@
 """A calendar month is one integer, so that months add, subtract and compare."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 UNDATED = 0  # the only month of data that has no date
+LAST_MONTH = 2**15 - 1  # a month fits in 16 bits
 
 
 def month_of(day: date) -> int:
@@ -23,3 +26,15 @@ def parse_month(text: str) -> int:
 
 def month_name(month: int) -> str:
     return "all" if month == UNDATED else f"{month // 12:04d}-{month % 12 + 1:02d}"
+
+
+@dataclass(frozen=True)
+class Months:
+    """The first and last of some months, by name."""
+
+    from_: str | None
+    to: str | None
+
+    @classmethod
+    def of(cls, months: Sequence[int]) -> "Months":
+        return cls(month_name(months[0]), month_name(months[-1])) if months else cls(None, None)

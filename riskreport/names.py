@@ -1,10 +1,12 @@
 """When two spellings are the same column or label."""
 
 import difflib
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 # How exports spell a missing number. As a segment's value each is an ordinary name.
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "none", "\\n", ".", "-", "–", "—"})
@@ -53,3 +55,14 @@ def quoted(value: object) -> str:
     text = str(value)
     line = text.partition("\n")[0][:70]
     return repr(text if line == text else line + "...")
+
+
+def plain_number(value: Any) -> Any:
+    """As results.json and the tables hold a number: an integer if it is whole, and None if it is undefined."""
+    if hasattr(value, "item"):  # one of numpy's
+        value = value.item()
+    if not isinstance(value, float):
+        return value
+    if not math.isfinite(value):
+        return None
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value

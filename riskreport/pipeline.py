@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection
 from datetime import UTC, date, datetime
 
-from riskreport.analysis.results import analyse
 from riskreport.archive.changes import with_changes
 from riskreport.archive.folder import Folder
 from riskreport.archive.index import write_index
@@ -13,9 +12,11 @@ from riskreport.archive.record import Run, open_record, stamp
 from riskreport.config import Config
 from riskreport.errors import ConfigError, OutputError, StaleDataError, as_ours
 from riskreport.months import parse_month
-from riskreport.portfolio.reduce import reduce_portfolio
 from riskreport.render.outputs import FILE_NAMES, chosen_formats, render_files
-from riskreport.report import Report, stale_reasons
+from riskreport.report import Report
+from riskreport.sections.assembly.analysis import analyse, count
+from riskreport.sections.assembly.document import document_of
+from riskreport.sections.data_quality import stale_reasons
 
 log = logging.getLogger(__name__)
 
@@ -25,36 +26,38 @@ def build(
 ) -> Report:
     settings = config.settings
     log.info("Reading and counting")
-    portfolio = reduce_portfolio(config, period, today)
+    portfolio = count(config, period, today)
 
     log.info("Analysing")
     results = analyse(config, portfolio)
     del portfolio
     if hold_stale and (reasons := stale_reasons(results)):
-        raise StaleDataError(" ".join(reasons))
+        raise StaleDataError(" ".join(reasons), code="stale", subject=", ".join(results.incomplete))
 
     log.info("Rendering")
     with Folder(settings.archive_folder).locked() as folder, open_record(folder.path) as record:
         claim_folder(config)
         results = with_changes(results, folder, record.mailed())
-        files, failure = render_files(results, settings, formats)
-        folder.save(results["period"], files)
+        stored = results.as_json()
+        files, failure = render_files(document_of(results, settings, settings.sections), stored, settings, formats)
+        folder.save(results.period, files)
         write_index(folder, settings)
 
-    saved = folder.path / results["period"]
+    saved = folder.path / results.period
     if failure:
-        raise OutputError(f"{failure} The other files were written to {saved}.")
+        raise OutputError(f"{failure} The other files were written to {saved}.", code="pdf_failed")
     paths = {kind: saved / name for kind, name in FILE_NAMES.items() if name in files}
-    return Report(results["period"], results["status"], paths, results, settings)
+    return Report(results.period, results.status.value, paths, results=stored, typed=results, settings=settings)
 
 
 def run_on_demand(config: Config, period: str | None, formats: str | Collection[str]) -> Report:
     """Build the report, and enter the run in the record."""
-    chosen, folder = chosen_formats(formats), config.settings.archive_folder
+    chosen = chosen_formats(formats)
+    folder = config.settings.archive_folder
     try:
         month = None if period is None else parse_month(str(period))
     except ValueError as error:
-        raise ConfigError(f"The period {error}.") from None
+        raise ConfigError(f"The period {error}.", code="bad_option") from None
     started = datetime.now(UTC)
     refuse_foreign_folder(config)
     if not folder.exists():  # a first run that fails leaves nothing behind
@@ -66,7 +69,8 @@ def run_on_demand(config: Config, period: str | None, formats: str | Collection[
         try:
             report = build(config, month, chosen, date.today())
         except Exception as error:
-            ending.outcome, ending.detail = "failed", str(as_ours(error))
+            ending.outcome = "failed"
+            ending.detail = str(as_ours(error))
             raise
         ending.period, ending.outcome = report.period, report.status
     return report

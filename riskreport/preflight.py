@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from riskreport.analysis.results import analyse
 from riskreport.archive.owner import refuse_foreign_folder
 from riskreport.archive.record import open_record
 from riskreport.config import Config, load_config
@@ -15,10 +14,12 @@ from riskreport.delivery.job import overdue
 from riskreport.delivery.message import report_message
 from riskreport.delivery.smtp import connect
 from riskreport.errors import DeliveryError, OutputError, RiskReportError
-from riskreport.portfolio.reduce import reduce_portfolio
 from riskreport.render.pages import render_page
 from riskreport.render.pdf import render_pdf
-from riskreport.report import stale_reasons
+from riskreport.sections.assembly.analysis import analyse, count
+from riskreport.sections.assembly.document import document_of
+from riskreport.sections.assembly.reconciliation import Appendix
+from riskreport.sections.data_quality import stale_reasons
 from riskreport.wording import catalogue
 
 
@@ -42,12 +43,13 @@ def check(path: Path) -> Iterator[tuple[str, str | RiskReportError]]:
 
 
 def _data(config: Config, pages: list[str]) -> str:
-    results = analyse(config, reduce_portfolio(config, None, date.today()))
-    pages.append(render_page(results, config.settings).html)
+    results = analyse(config, count(config, None, date.today()))
+    document = document_of(results, config.settings, config.settings.sections)
+    pages.append(render_page(document, results.as_json(), config.settings))
     if config.settings.email:
         report_message(results, b"", config.settings)
-    rows = results["reconciliation"]
-    found = f"{rows['rows_read']:,} rows read, {rows['rows_counted']:,} counted; the period is {results['period']}."
+    rows = results.of(Appendix).reconciliation
+    found = f"{rows.rows_read:,} rows read, {rows.rows_counted:,} counted; the period is {results.period}."
     return " ".join([found, *stale_reasons(results)])
 
 
@@ -63,7 +65,7 @@ def _output(config: Config) -> str:
     refuse_foreign_folder(config, is_scheduled=bool(config.settings.schedule))
     nearest = next(one for one in (folder, *folder.parents) if one.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise OutputError(f"Cannot write to {nearest}.")
+        raise OutputError(f"Cannot write to {nearest}.", code="cannot_write")
     if (folder / "runs.sqlite").exists():
         with open_record(folder) as record:
             record.months()
@@ -78,7 +80,8 @@ def _schedule(config: Config) -> str:
         with open_record(config.own_archive) as record:
             if late := overdue(config, record, datetime.now(UTC)):
                 raise DeliveryError(
-                    f"overdue: {', '.join(late)}. See why with riskreport history, and check that the scheduler is up."
+                    f"overdue: {', '.join(late)}. See why with riskreport history, and check that the scheduler is up.",
+                    code="overdue",
                 )
     return f"next due {next_run(schedule, datetime.now(UTC))}"
 
@@ -86,5 +89,5 @@ def _schedule(config: Config) -> str:
 def _mail(config: Config) -> str:
     if not (email := config.settings.email):
         return "none"
-    with connect(email.smtp, config.folder):
-        return f"{'logged in' if email.smtp.username else 'connected'} to {email.smtp.host}; nothing was sent"
+    with connect(email.server, config.folder):
+        return f"{'logged in' if email.server.username else 'connected'} to {email.server.host}; nothing was sent"

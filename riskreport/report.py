@@ -1,7 +1,6 @@
 """A finished report, as Python sees it."""
 
 import html
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from riskreport.config import Settings
 from riskreport.render.pages import render_page
+from riskreport.render.tables import flat_columns
+from riskreport.sections.assembly.document import document_of
+from riskreport.sections.core.results import Results
 from riskreport.wording import Words
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ class Report:
     status: str
     paths: dict[str, Path]  # by format: html, pdf, xlsx, json
     results: dict[str, Any] = field(repr=False)  # as in results.json
+    typed: Results = field(repr=False)
     settings: Settings = field(repr=False)
 
     @cached_property
@@ -28,17 +31,15 @@ class Report:
         """Every table of every section, by name, with unrounded numbers."""
         import pandas as pd
 
-        page = render_page(self.results, self.settings.model_copy(update={"sections": None}), with_charts=False)
-        flat = [table.flat(Words(self.settings.language)) for table in page.tables]
-        return {
-            table.name: pd.DataFrame(table.rows, columns=[column.key for column in table.columns]) for table in flat
-        }
+        frames = {}
+        for name, table in document_of(self.typed, self.settings).tables.items():
+            columns = flat_columns(table, Words(self.settings.language))
+            rows = list(zip(*(column.cells for column in columns), strict=True))
+            frames[name] = pd.DataFrame(rows, columns=[column.key for column in columns])
+        return frames
 
     def _repr_html_(self) -> str:
         """The whole report in a notebook, in a frame so that its styles stay its own."""
-        page = html.escape(render_page(self.results, self.settings).html)
+        document = document_of(self.typed, self.settings, self.settings.sections)
+        page = html.escape(render_page(document, self.results, self.settings))
         return f'<iframe title="riskreport" sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
-
-
-def stale_reasons(results: Mapping[str, Any]) -> list[str]:
-    return [finding["message"] for finding in results["findings"] if finding["check"] == "freshness"]

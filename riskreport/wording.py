@@ -8,7 +8,7 @@ from typing import Any
 
 from babel import Locale, dates, numbers
 
-from riskreport.months import UNDATED, first_day, month_name, parse_month
+from riskreport.months import Months, first_day, month_name, parse_month
 from riskreport.shipped import TEMPLATES
 
 BLANK = "–"
@@ -16,11 +16,6 @@ BLANK = "–"
 
 def languages() -> list[str]:
     return sorted(path.stem for path in (TEMPLATES / "messages").glob("*.toml"))
-
-
-def section_names() -> list[str]:
-    """The report's sections, in their default order."""
-    return [key.removeprefix("sections.") for key in catalogue("en") if key.startswith("sections.")]
 
 
 @cache
@@ -36,7 +31,9 @@ class Words(string.Formatter):
     """Fills a catalogue's messages. `{rate:pct}` formats a value in one of the styles of `format_field`."""
 
     def __init__(self, language: str, currency: str | None = None) -> None:
-        self.messages, self.currency, self.locale = catalogue(language), currency, Locale.parse(language)
+        self.messages = catalogue(language)
+        self.currency = currency
+        self.locale = Locale.parse(language)
         marks = {",": numbers.get_group_symbol(self.locale), ".": numbers.get_decimal_symbol(self.locale)}
         self.marks = str.maketrans({**marks, "-": "−"})
         self.month_texts: dict[str, str] = {}
@@ -54,7 +51,10 @@ class Words(string.Formatter):
             case _ if isinstance(value, str) and style in ("pct", "score"):  # a grade, or a word in place of a number
                 return value
             case "int":  # {n:int|loan|loans} adds the noun
-                return " ".join([self._digits(value, ",.0f"), *nouns[round(value) != 1 :][:1]])
+                digits = self._digits(value, ",.0f")
+                if not nouns:
+                    return digits
+                return f"{digits} {nouns[0] if self.locale.plural_form(round(value)) == 'one' else nouns[-1]}"
             case "count":  # tied scores and weights can leave a fraction
                 return self._digits(value, ",.1f" if abs(value) < 100 and round(value, 1) % 1 else ",.0f")
             case "pct":
@@ -122,11 +122,11 @@ class Words(string.Formatter):
             self.month_texts[name] = dates.format_date(first_day(parse_month(name)), self("units.month"), self.locale)
         return self.month_texts[name]
 
-    def _months(self, months: Any) -> str:
-        """A sequence of months, or a mapping with `from` and `to`, as a range."""
-        ends = [months["from"], months["to"]] if isinstance(months, Mapping) else [*months[:1], *months[-1:]]
-        if not ends or ends[0] is None:
+    def _months(self, months: Months | Mapping[str, str | None]) -> str:
+        """A team's own template has them as in results.json."""
+        first, last = (months.from_, months.to) if isinstance(months, Months) else (months["from"], months["to"])
+        if first is None:
             return BLANK
-        if ends[0] in (UNDATED, "all"):
+        if first == "all":
             return self("labels.all_months")
-        return self._month(ends[0]) if ends[0] == ends[1] else self("units.months", first=ends[0], last=ends[1])
+        return self._month(first) if first == last else self("units.months", first=first, last=last)

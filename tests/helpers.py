@@ -128,7 +128,8 @@ def states(results):
 
 
 def without(results, *keys):
-    return {key: value for key, value in results.items() if key not in ("provenance", *keys)}
+    left_out = {"provenance", *keys, *(["checks"] if "findings" in keys else [])}
+    return {key: value for key, value in results.items() if key not in left_out}
 
 
 def assert_close(left, right, path="results"):

@@ -6,8 +6,8 @@ import pytest
 from helpers import MODEL, config, figures, portfolio, refusal, without
 from pytest import approx
 
+from riskreport.counts.codes import far_codes
 from riskreport.errors import ConfigError
-from riskreport.portfolio.codes import far_codes
 
 
 @pytest.mark.parametrize("codes", [[9999], [0], [-1], [999], [-9, 9997, 9998]])

@@ -28,7 +28,8 @@ def saved(mail):
 
 
 def notify(settings, **top):
-    send_notice(load_config(config("none.csv", top={"email": settings, **top})), "failed", "2024-01", "detail")
+    loaded = load_config(config("none.csv", top={"email": settings, **top}))
+    send_notice(loaded.settings, loaded.folder, "failed", "2024-01", "detail")
 
 
 def test_run_mails_only_when_asked_and_the_pdf_arrives_byte_for_byte(mail, saved):

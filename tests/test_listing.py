@@ -11,8 +11,8 @@ import fsspec
 import pytest
 from helpers import config, figures, full_config, portfolio, refusal, require, without
 
+from riskreport.counts import portfolio as counting
 from riskreport.errors import SourceError
-from riskreport.portfolio import reduce
 from riskreport.sources import remote, stores
 
 DATA = portfolio(1200)
@@ -74,14 +74,14 @@ def test_a_stored_column_comes_before_a_folder_of_its_name(place):
 
 def replacing(monkeypatch, replace, times):
     """Calls `replace` in the middle of a run: after the rows are checked, before they are counted."""
-    count_totals, calls = reduce.count_totals, iter(range(times))
+    count_totals, calls = counting.count_totals, iter(range(times))
 
     def interrupted(*arguments):
         if next(calls, None) is not None:
             replace()
         return count_totals(*arguments)
 
-    monkeypatch.setattr(reduce, "count_totals", interrupted)
+    monkeypatch.setattr(counting, "count_totals", interrupted)
 
 
 @pytest.mark.parametrize("name", ["loans.parquet", "loans.csv"])

@@ -281,7 +281,7 @@ def test_outcomes_join_from_another_source():
     data = portfolio().assign(loan=lambda data: ("L" + data.id).where(data.decision == "yes"))
     outcome = OUTCOME | {"source": data.dropna()[["loan", "bad"]], "id": "loan"}
     joined = figures(config(data.drop(columns="bad"), loan_id="loan", outcome=outcome))
-    assert without(joined) == without(figures(config(data)))
+    assert without(joined, "checks") == without(figures(config(data)), "checks")
     with pytest.raises(DataError, match="count twice"):
         figures(config(pd.concat([data, data]), loan_id="loan", outcome=outcome))
 

@@ -44,7 +44,7 @@ EMAIL = {"from": "a@example.com", "to": "b@example.com", "smtp": {"host": "127.0
 
 def texts(report):
     """Each output's text, without white space."""
-    content = report_message(report.results, b"", report.settings).content
+    content = report_message(report.typed, b"", report.settings).content
     message = email.message_from_bytes(content, policy=email.policy.default)
     pages = [report.paths["html"].read_text("utf-8"), message.get_body(["html"]).get_content()]
     found = [html.unescape(re.sub(r"<[^>]*>", "", page)) for page in pages]

@@ -86,7 +86,7 @@ def test_a_label_is_named_only_if_five_applicants_have_it():
 
 
 KILLED = """
-import os, signal, riskreport, riskreport.portfolio.reduce as reduce
+import os, signal, riskreport, riskreport.counts.portfolio as reduce
 reduce.count_totals = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 riskreport.run("loans.yaml")
 """

@@ -8,7 +8,7 @@ from pytest import approx
 
 from riskreport import metrics
 from riskreport.metrics.rates import Z95, Rate, wilson
-from riskreport.metrics.stability import shift
+from riskreport.metrics.stability import psi_test
 from riskreport.metrics.tally import Mass
 
 
@@ -81,7 +81,7 @@ def test_meliora_calibration(published):
 
 def test_optbinning_psi(published):
     bins = pd.read_csv(shared("reference/optbinning_psi.csv"))
-    assert shift(Mass.of(bins.expected_n), Mass.of(bins.actual_n)).psi == published("optbinning PSI total")
+    assert psi_test(Mass.of(bins.expected_n), Mass.of(bins.actual_n)).psi == published("optbinning PSI total")
 
 
 def lending_club(monkeypatch, tmp_path, name, extra=""):

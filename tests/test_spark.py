@@ -17,7 +17,6 @@ from test_tape import TAPE, simulated
 
 from benchmarks.lender import simulate
 from riskreport.errors import DataError
-from riskreport.render.tables import pick
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 SPARK = {"engine": "spark"}
@@ -93,14 +92,17 @@ def test_too_many_scores_are_grouped_within_the_stated_error(engine, request):
     models = {"m": MODEL | {"cutoff": 610.37}, "rival": {"score": "dti", "higher_is": "safer"}}
     settings = config("loans.parquet", segments=["channel"], top={"models": models})
     exact, grouped = figures(settings), figures(settings | {"engine": {"name": engine, "max_scores": 2000}})
-    for part, auroc in (
-        ("models.m", "auroc.value"),
-        ("segments.0", "values.0.auroc.value"),
-        ("challengers.0", "challenger_auroc"),
-    ):
-        error = pick(grouped, f"{part}.grouping_error")
-        assert pick(exact, f"{part}.grouping_error") is None and 0 < error < 0.25
-        assert pick(grouped, f"{part}.{auroc}") == approx(pick(exact, f"{part}.{auroc}"), abs=error)
+
+    def aurocs(results):
+        model, segment, rival = results["models"]["m"], results["segments"][0], results["challengers"][0]
+        return [
+            (model["auroc"]["value"], model["grouping_error"]),
+            (segment["values"][0]["auroc"]["value"], segment["grouping_error"]),
+            (rival["challenger_auroc"], rival["grouping_error"]),
+        ]
+
+    for (true, no_error), (found, error) in zip(aurocs(exact), aurocs(grouped), strict=True):
+        assert no_error is None and 0 < error < 0.25 and found == approx(true, abs=error)
     assert grouped["models"]["m"]["confusion"] == exact["models"]["m"]["confusion"]
 
 

@@ -92,7 +92,7 @@ def test_a_flag_on_bad_loans_alone_needs_blank_means_too(own_source):
     flagged = data.assign(bad=data.bad.where(data.bad == 1))
     assert "blank_means" in str(refusal(config(flagged, id="id", outcome=outcome)))
     results = figures(config(flagged, id="id", outcome=outcome | {"blank_means": "current", "good": None}))
-    assert without(results) == without(figures(config(data)))
+    assert without(results, "checks") == without(figures(config(data)), "checks")
 
 
 @pytest.mark.parametrize("dash", ["-", " -   ", "–", "$ -  ", "- €"])

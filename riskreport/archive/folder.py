@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from riskreport.errors import OutputError
+from riskreport.sections.core.results import Results
 from riskreport.version import RESULTS_FORMAT
 
 RESULTS = "results.json"
@@ -35,7 +35,8 @@ class Folder:
                 yield self
         except OSError as error:
             raise OutputError(
-                f"Cannot write to {self.path}: {error.strerror or error}. Earlier reports are intact."
+                f"Cannot write to {self.path}: {error.strerror or error}. Earlier reports are intact.",
+                code="cannot_write",
             ) from None
 
     def periods(self) -> list[str]:
@@ -48,18 +49,20 @@ class Folder:
     def revisions(self, period: str) -> list[int]:
         return sorted(int(path.name) for path in (self.path / period).glob("revisions/*") if path.name.isdecimal())
 
-    def results(self, period: str) -> dict[str, Any] | None:
+    def results(self, period: str) -> Results | None:
         """None if the period has no report, or one too damaged to read."""
         try:
-            results = json.loads((self.path / period / RESULTS).read_bytes())
-            stored_format = int(results["format"])
+            stored = json.loads((self.path / period / RESULTS).read_bytes())
+            if int(stored["format"]) > RESULTS_FORMAT:
+                raise OutputError(
+                    f"{self.path / period / RESULTS} was written by a newer riskreport. Upgrade to use it.",
+                    code="newer_format",
+                )
+            return Results.read(stored)
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
-        if stored_format > RESULTS_FORMAT:
-            raise OutputError(f"{self.path / period / RESULTS} was written by a newer riskreport. Upgrade to use it.")
-        return dict(results)
 
-    def find_pdf(self, period: str, sha256: str) -> tuple[dict[str, Any], bytes] | None:
+    def find_pdf(self, period: str, sha256: str) -> tuple[Results, bytes] | None:
         """The results and PDF of the version, current or earlier, whose PDF has this hash."""
         with suppress(FileNotFoundError):  # a rerun is replacing the folder
             for path in (self.path / period).rglob("report.pdf"):

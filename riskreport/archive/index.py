@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 from riskreport.archive.folder import Folder, write_whole
 from riskreport.config import Settings
-from riskreport.render.headline import headline_model
 from riskreport.render.outputs import FILE_NAMES
-from riskreport.render.pages import fill
+from riskreport.render.templating import fill
+from riskreport.sections.ranking import Ranking
+from riskreport.sections.rates import Rates
 from riskreport.wording import Words
+
+COLUMNS = ("month", "status", "approval_rate", "delinquency_rate", "approved_auroc", "file", "revisions")
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,28 @@ def entries(folder: Folder) -> list[Entry]:
     found = []
     for period in reversed(folder.periods()):
         if results := folder.results(period):
-            model = headline_model(results)
-            found.append(
-                Entry(
-                    period,
-                    results["status"],
-                    results["approval"]["rate"],
-                    results["delinquency"]["rate"],
-                    model["auroc"]["value"] if model else None,
-                    [name for name in FILE_NAMES.values() if (folder.path / period / name).is_file()],
-                    folder.revisions(period),
-                )
+            rates = results.of(Rates)
+            model = results.of(Ranking).models.get(results.basis.headline_model or "")
+            entry = Entry(
+                period=period,
+                status=results.status,
+                approval_rate=rates.approval.rate,
+                delinquency_rate=rates.delinquency.rate,
+                auroc=model.auroc.value if model else None,
+                files=[name for name in FILE_NAMES.values() if (folder.path / period / name).is_file()],
+                revisions=folder.revisions(period),
             )
+            found.append(entry)
     return found
 
 
 def write_index(folder: Folder, settings: Settings) -> None:
     words = Words(settings.language, settings.currency)
-    values = {"entries": entries(folder), "t": words, "show": words.format_field, "settings": settings}
+    values = {
+        "columns": COLUMNS,
+        "entries": entries(folder),
+        "t": words,
+        "show": words.format_field,
+        "settings": settings,
+    }
     write_whole(folder.path / "index.html", fill("index.html", settings, values).encode())

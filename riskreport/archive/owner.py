@@ -43,7 +43,8 @@ def _is_same_file(config: Config, owner: _Owner) -> bool:
 
 def refuse_foreign_folder(config: Config, *, is_scheduled: bool = False) -> None:
     folder = config.settings.archive_folder
-    owner, mine = _stored(folder), _as_owner(config, is_scheduled)
+    owner = _stored(folder)
+    mine = _as_owner(config, is_scheduled)
     if not owner or _is_same_file(config, owner) or not (config.path or owner.is_scheduled):
         return
     is_alike = (mine.data, mine.team) == (owner.data, owner.team)
@@ -56,7 +57,8 @@ def refuse_foreign_folder(config: Config, *, is_scheduled: bool = False) -> None
         return
     raise ConfigError(
         f"{folder} holds the reports of another config, {owner.config}. Give this one its own name. "
-        f"If it replaces that one, delete {folder / OWNER}."
+        f"If it replaces that one, delete {folder / OWNER}.",
+        code="foreign_folder",
     )
 
 

@@ -80,18 +80,18 @@ def open_record(folder: Path) -> Iterator["Record"]:
         folder.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(path, timeout=60)
     except (OSError, sqlite3.Error) as error:
-        raise OutputError(f"Cannot open the record of runs {path}: {error}.") from None
+        raise OutputError(f"Cannot open the record of runs {path}: {error}.", code="record_unusable") from None
     with closing(connection):
         try:
             connection.execute("PRAGMA synchronous = EXTRA")  # or a power cut could undo the last commit
             stored_format = connection.execute("PRAGMA user_version").fetchone()[0]
             if stored_format > RECORD_FORMAT:
-                raise OutputError(f"{path} was written by a newer riskreport. Upgrade to use it.")
+                raise OutputError(f"{path} was written by a newer riskreport. Upgrade to use it.", code="newer_format")
             if not stored_format:
                 connection.executescript(_SCHEMA)
             yield Record(connection, folder)
         except sqlite3.Error as error:
-            raise OutputError(f"Cannot use the record of runs {path}: {error}.") from None
+            raise OutputError(f"Cannot use the record of runs {path}: {error}.", code="record_unusable") from None
 
 
 class Record:
@@ -111,7 +111,8 @@ class Record:
     @contextmanager
     def running(self, now: datetime, period: str | None, started_by: str) -> Iterator[Ending]:
         """Enter a run before it starts. It holds a lock until it ends, so one that was killed can be told apart."""
-        lock, ending = f".run-{secrets.token_hex(8)}.lock", Ending(period)
+        lock = f".run-{secrets.token_hex(8)}.lock"
+        ending = Ending(period)
         with FileLock(self.folder / lock):
             try:
                 self.add_run(Run(stamp(now), period, started_by, "running", lock))

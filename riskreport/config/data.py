@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_v
 from pydantic.json_schema import SkipJsonSchema
 
 from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Zone, as_list
-from riskreport.months import UNDATED, parse_month
+from riskreport.months import LAST_MONTH, UNDATED, parse_month
 from riskreport.names import label_key, name_key
 
 
@@ -145,8 +145,13 @@ class Model(Block):
             raise ValueError("must be the lowest and highest real score, like [300, 850]")
         return ends
 
+    @property
+    def months(self) -> tuple[int, int]:
+        """Its first and last."""
+        return self.first or UNDATED, self.last or LAST_MONTH
+
     def covers(self, month: int) -> bool:
-        return (self.first or month) <= month <= (self.last or month)
+        return self.months[0] <= month <= self.months[1]
 
     @property
     def sign(self) -> int:
@@ -227,6 +232,14 @@ class Outcome(Block):
         default=None, description="The month in which the outcomes were extracted, or today."
     )
     known_for_all: bool = Field(default=False, description="Declined applicants have outcomes too.")
+
+    @property
+    def kind(self) -> str:
+        if self.date:
+            return "tape"
+        if self.is_status:
+            return "status"
+        return "window" if self.window_months else "final"
 
     @property
     def is_status(self) -> bool:

@@ -6,7 +6,7 @@ from datetime import time
 from email.utils import parseaddr
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from riskreport.config.values import Block, Label, LocalPath, Zone, as_list
 
@@ -90,7 +90,20 @@ class Email(Block):
     cc: Addresses = ()
     bcc: Addresses = ()
     failures_to: Addresses = Field(default=(), description="By default, the address under from.")
-    smtp: Smtp
+    smtp: Smtp | None = Field(default=None, validate_default=True, description="Required.")
+
+    @field_validator("smtp")
+    @classmethod
+    def _has_server(cls, smtp: Smtp | None, info: ValidationInfo) -> Smtp | None:
+        """A message can be previewed on a machine that lacks the server's variables."""
+        if not smtp and not (info.context or {}).get("is_preview"):
+            raise ValueError("is required")
+        return smtp
+
+    @property
+    def server(self) -> Smtp:
+        assert self.smtp, "the config was not loaded for mailing"
+        return self.smtp
 
     @property
     def owners(self) -> tuple[str, ...]:

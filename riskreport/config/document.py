@@ -40,16 +40,22 @@ def read_document(path: Path) -> Document:
         with path.open("rb") as file:
             raw = file.read(limits.CONFIG_BYTES + 1)
         if len(raw) > limits.CONFIG_BYTES:
-            raise ConfigError(f"{path} is over the limit of {limits.CONFIG_BYTES:,} bytes for a config.")
+            raise ConfigError(
+                f"{path} is over the limit of {limits.CONFIG_BYTES:,} bytes for a config.", code="over_limit"
+            )
         root = YAML(typ="base", pure=True).compose(raw.decode("utf-8-sig"))
     except OSError as error:
-        raise ConfigError(f"Cannot read the config {path}: {error.strerror}.") from None
+        raise ConfigError(f"Cannot read the config {path}: {error.strerror}.", code="config_unreadable") from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save the config with the UTF-8 encoding.") from None
+        raise ConfigError(
+            f"{path} is not UTF-8 text. Save the config with the UTF-8 encoding.", code="encoding"
+        ) from None
     except RecursionError:
-        raise ConfigError(f"{path} nests deeper than the limit of {limits.CONFIG_DEPTH} levels.") from None
+        raise ConfigError(
+            f"{path} nests deeper than the limit of {limits.CONFIG_DEPTH} levels.", code="over_limit"
+        ) from None
     except YAMLError as error:
-        raise ConfigError(_syntax_message(path, error)) from None
+        raise ConfigError(_syntax_message(path, error), code="config_syntax") from None
     document = Document(str(path), lines={(): 1})
     document.content = None if root is None else _Builder(document).build(root, ())
     return document
@@ -78,7 +84,8 @@ class _Builder:
         if self.values > limits.CONFIG_VALUES or len(at) > limits.CONFIG_DEPTH:
             raise ConfigError(
                 f"{self.document.name} is over the limit of {limits.CONFIG_VALUES:,} values or "
-                f"{limits.CONFIG_DEPTH} levels once its YAML aliases are expanded."
+                f"{limits.CONFIG_DEPTH} levels once its YAML aliases are expanded.",
+                code="over_limit",
             )
         if isinstance(node, MappingNode):
             return self._mapping(node, at)

@@ -6,7 +6,7 @@ import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -14,9 +14,11 @@ from pydantic_core import ErrorDetails
 from riskreport.config.document import Document, KeyPath, Problem, read_document
 from riskreport.config.rules import broken_rules
 from riskreport.config.secrets import hidden_variables, without_secrets
-from riskreport.config.settings import Settings
+from riskreport.config.settings import Contacts, Settings
 from riskreport.errors import ConfigError
 from riskreport.names import did_you_mean
+
+Part = TypeVar("Part", bound=Contacts)
 
 _EXPECTED = {
     "model_type": "must be a mapping of keys to values",
@@ -64,41 +66,59 @@ def _validated(document: Document, path: Path | None, out: str | os.PathLike[str
     folder = path.parent if path else Path.cwd()
     typed = _plain(document.content)
     if not isinstance(typed, dict):
-        raise ConfigError(f"{document.name} must be a mapping with at least applications: {{source: FILE}}.")
+        raise ConfigError(
+            f"{document.name} must be a mapping with at least applications: {{source: FILE}}.", code="config_invalid"
+        )
 
     unset: list[Problem] = []
     content = _with_variables(typed, (), unset)
-    if path and content.get("name") is None:
-        content["name"] = path.stem
+    context: dict[str, Any] = {"folder": folder}
     if not mailing and (in_email := [problem.at for problem in unset if problem.at[0] == "email"]):
         if all(at[1:2] == ("smtp",) for at in in_email):
-            content["email"]["smtp"] = {"host": "unused"}  # the message can still be previewed
+            del content["email"]["smtp"]
+            context["is_preview"] = True
         else:
             del content["email"]
         unset = [problem for problem in unset if problem.at[0] != "email"]
+    content = _named(content, path)
     problems = [*document.problems, *unset, *broken_rules(_filled(content))]
-    try:
-        settings = Settings.model_validate(content, context={"folder": folder})
-    except ValidationError as error:
-        problems += _explain(error.errors())
-    if problems:
-        raise ConfigError("\n".join(_messages(document, problems)))
+    settings = _as(Settings, content, context, document, problems)
     own_archive = settings.archive_folder
     if out is not None:
         settings = settings.model_copy(update={"output": Path(out).expanduser().absolute()})
-    return Config(settings, path, folder, own_archive, without_secrets(_filled(typed)), hidden_variables(typed))
+    return Config(
+        settings=settings,
+        path=path,
+        folder=folder,
+        own_archive=own_archive,
+        recorded=without_secrets(_filled(typed)),
+        hidden=hidden_variables(typed),
+    )
 
 
-def load_contacts(path: Path) -> Config:
+def load_contacts(path: Path) -> Contacts:
     """Only as much of a config as it takes to tell its owner that the rest is wrong."""
-    content = read_document(path).content
-    kept = {
-        key: content[key]
-        for key in ("name", "language", "output", "email")
-        if isinstance(content, dict) and key in content
-    }
-    document = Document(str(path), kept | {"applications": {"source": "unused"}})
-    return _validated(document, path.absolute(), None, mailing=True)
+    document = read_document(path)
+    typed = _plain(document.content)
+    kept = {key: typed[key] for key in Contacts.model_fields if isinstance(typed, dict) and key in typed}
+    unset: list[Problem] = []
+    content = _named(_with_variables(kept, (), unset), path)
+    return _as(Contacts, content, {"folder": path.absolute().parent}, document, unset)
+
+
+def _named(content: dict[str, Any], path: Path | None) -> dict[str, Any]:
+    return content | {"name": path.stem} if path and content.get("name") is None else content
+
+
+def _as(kind: type[Part], content: Any, context: dict[str, Any], document: Document, problems: list[Problem]) -> Part:
+    try:
+        settings = kind.model_validate(content, context=context)
+    except ValidationError as error:
+        problems = [*problems, *_explain(error.errors())]
+    if problems:
+        keys = sorted({".".join(map(str, problem.at)) for problem in problems})
+        raise ConfigError("\n".join(_messages(document, problems)), code="config_invalid", subject=", ".join(keys))
+    return settings
 
 
 def _plain(value: Any) -> Any:
@@ -135,7 +155,8 @@ def _explain(errors: list[ErrorDetails]) -> Iterator[Problem]:
             continue  # the list is short only because an item failed
         if kind == "extra_forbidden" and error["input"] is None:
             # The key is not repeated: it may be the rest of a password.
-            at, text = at[:-1], "has an unknown key with no value. Put a space after each colon, and a list in [ ]"
+            at = at[:-1]
+            text = "has an unknown key with no value. Put a space after each colon, and a list in [ ]"
         elif kind == "extra_forbidden":
             keys = _keys_at(at[:-1])
             text = "is not a known key." + (did_you_mean(str(at[-1]), keys) or f" The keys are {', '.join(keys)}")

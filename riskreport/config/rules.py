@@ -37,8 +37,8 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
     features = [str(name) for name in as_list(applications.get("features", []))]
     for name in _block(applications, "missing"):
         if name_key(name) not in map(name_key, features):
-            mend = did_you_mean(name, features) or " A score's codes go under its model."
-            yield Problem(("applications", "missing", name), "is not listed under features." + mend)
+            fix = did_you_mean(name, features) or " A score's codes go under its model."
+            yield Problem(("applications", "missing", name), "is not listed under features." + fix)
     for name in _block(config, "models"):
         yield from _model_rules(_block(config["models"], name), ("models", name), dated="date" in applications)
     if _block(config, "outcome"):

@@ -12,7 +12,8 @@ from riskreport.config.thresholds import Thresholds
 from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names
 from riskreport.months import UNDATED, parse_month
 from riskreport.names import did_you_mean
-from riskreport.wording import languages, section_names
+from riskreport.sections import NAMES
+from riskreport.wording import languages
 
 
 class Baseline(Block):
@@ -73,14 +74,38 @@ def _as_commentary(value: Any) -> Any:
     return {UNDATED: value}
 
 
-class Settings(Block):
-    """A riskreport config."""
+class Contacts(Block):
+    """The part of a config that it takes to write to its owner."""
 
     name: Name = Field(default="report", description="The report's folder. By default, the config file's stem.")
     title: Name | None = None
     language: str = Field(default="en", description="en or ko.")
-    currency: str | None = Field(default=None, description="An ISO 4217 code for amounts, such as USD or KRW.")
     output: LocalPath = Field(default=Path("reports"), validate_default=True)
+    email: Email | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _folder_name(cls, name: str) -> str:
+        if re.search(r'[/\\:*?"<>|\x00-\x1f]', name) or name.startswith(".") or len(name.encode()) > 200:
+            raise ValueError("names a folder, so it must be short, with no slash or leading dot; use title for text")
+        return name
+
+    @field_validator("language")
+    @classmethod
+    def _has_catalogue(cls, language: str) -> str:
+        if language not in languages():
+            raise ValueError(f"must be one of {', '.join(languages())}")
+        return language
+
+    @property
+    def archive_folder(self) -> Path:
+        return self.output / self.name
+
+
+class Settings(Contacts):
+    """A riskreport config."""
+
+    currency: str | None = Field(default=None, description="An ISO 4217 code for amounts, such as USD or KRW.")
     cohorts: Annotated[int | None, BeforeValidator(_as_cohorts, json_schema_input_type=int | Literal["all"])] = Field(
         default=12, description="How many of the newest mature months are judged, or all."
     )
@@ -103,21 +128,6 @@ class Settings(Block):
         Engine, BeforeValidator(_as_engine, json_schema_input_type=Literal["duckdb", "spark"] | Engine)
     ] = Engine()
     schedule: Schedule | None = None
-    email: Email | None = None
-
-    @field_validator("name")
-    @classmethod
-    def _folder_name(cls, name: str) -> str:
-        if re.search(r'[/\\:*?"<>|\x00-\x1f]', name) or name.startswith(".") or len(name.encode()) > 200:
-            raise ValueError("names a folder, so it must be short, with no slash or leading dot; use title for text")
-        return name
-
-    @field_validator("language")
-    @classmethod
-    def _has_catalogue(cls, language: str) -> str:
-        if language not in languages():
-            raise ValueError(f"must be one of {', '.join(languages())}")
-        return language
 
     @field_validator("currency")
     @classmethod
@@ -129,17 +139,12 @@ class Settings(Block):
     @field_validator("sections")
     @classmethod
     def _known_sections(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        known = section_names()
         for name in names:
-            if name not in known:
-                raise ValueError(f"has no {name!r}.{did_you_mean(name, known)} The sections are {', '.join(known)}")
+            if name not in NAMES:
+                raise ValueError(f"has no {name!r}.{did_you_mean(name, NAMES)} The sections are {', '.join(NAMES)}")
         return tuple(dict.fromkeys(names))
 
     @property
     def timezone(self) -> str | None:
         """The lender's zone, if the schedule states one."""
         return self.schedule.timezone if self.schedule and "timezone" in self.schedule.model_fields_set else None
-
-    @property
-    def archive_folder(self) -> Path:
-        return self.output / self.name

@@ -16,7 +16,7 @@ from riskreport.config import Config
 from riskreport.config.delivery import Schedule
 from riskreport.delivery.dispatch import delivery_lock, send_report, team, undelivered
 from riskreport.delivery.due import LONGEST_PAUSE, due_at, is_resting, local_time, newest_due
-from riskreport.delivery.notices import tell_owner
+from riskreport.delivery.notices import Notice, tell_owner
 from riskreport.delivery.worker import Built, StoppedError
 from riskreport.errors import ConfigError, DeliveryError, OutputError, StaleDataError, as_ours
 from riskreport.months import month_name, parse_month
@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 def schedule_of(config: Config) -> Schedule:
     if not config.settings.schedule:
         raise ConfigError(
-            f"{config.settings.name}: the config has no schedule, such as {{day: 3, at: '07:00', timezone: UTC}}."
+            f"{config.settings.name}: the config has no schedule, such as {{day: 3, at: '07:00', timezone: UTC}}.",
+            code="no_schedule",
         )
     return config.settings.schedule
 
@@ -67,14 +68,19 @@ class Job:
         except (ConfigError, OutputError, OSError) as error:
             self.broken_since = now
             log.error("%s: %s", settings.name, error)
-            tell_owner(self.config, None, "failed", month_name(newest), str(error), now)
+            self._tell(None, Notice.of(as_ours(error), "failed", month_name(newest)), now)
             return as_ours(error).exit_code
+
+    def _tell(self, record: Record | None, notice: Notice, now: datetime) -> bool:
+        return tell_owner(self.config.settings, self.config.folder, record, notice, now)
 
     def _attempt(self, record: Record, period: str, now: datetime) -> int:
         if self.stop.is_set():
             raise StoppedError
         record.add_attempt(period, now)
-        is_waiting = not self.config.settings.email or "waiting" in fates(self.config, record, period).values()
+        is_waiting = (
+            not self.config.settings.email or "waiting" in delivery_states(self.config, record, period).values()
+        )
         code = self._run(record, period, now) if is_waiting else 0
         is_settled, is_complete = self._settle(record, period, now)
         if code:
@@ -90,7 +96,7 @@ class Job:
         earlier = [run for run in record.runs() if (run.period, run.started_by) == (period, "schedule")]
         if earlier and earlier[-1].outcome == "killed":  # told first, since this run may be killed too
             log.error("%s %s: %s", name, period, earlier[-1].detail)
-            tell_owner(self.config, record, "failed", period, earlier[-1].detail, now)
+            self._tell(record, Notice("failed", period, earlier[-1].detail, cause="killed"), now)
         with record.running(now, period, "schedule") as ending:
             try:
                 ending.outcome = self._deliver(record, period, now)
@@ -101,23 +107,30 @@ class Job:
                 ending.outcome = "held" if isinstance(error, StaleDataError) else "failed"
                 ending.detail = str(error)
                 log.error("%s %s %s: %s", name, period, ending.outcome, error)
-                tell_owner(self.config, record, ending.outcome, period, ending.detail, now)
+                self._tell(record, Notice.of(error, ending.outcome, period), now)
                 return error.exit_code
         return 0
 
     def _deliver(self, record: Record, period: str, now: datetime) -> str:
         """Returns the report's status."""
-        settings, now = self.config.settings, local_time(schedule_of(self.config), now)
+        settings = self.config.settings
+        now = local_time(schedule_of(self.config), now)
         if not settings.email:
-            return str(self.build(self.config, parse_month(period), now.date())[0]["status"])
-        waiting = [recipient for recipient, fate in fates(self.config, record, period).items() if fate == "waiting"]
+            return self.build(self.config, parse_month(period), now.date())[0].status.value
+        waiting = [
+            recipient for recipient, state in delivery_states(self.config, record, period).items() if state == "waiting"
+        ]
         # Those who were refused get the report that the others have, not a new one.
         results, pdf = self._as_mailed(record, period) or self.build(self.config, parse_month(period), now.date())
         answers = send_report(self.config, [record], results, pdf, waiting, now)
-        after = fates(self.config, record, period)
+        after = delivery_states(self.config, record, period)
         if refused := {recipient: answer for recipient, answer in answers.items() if after[recipient] == "waiting"}:
-            raise DeliveryError(f"The mail server did not accept {undelivered(refused)}.")
-        return str(results["status"])
+            raise DeliveryError(
+                f"The mail server did not accept {undelivered(refused)}.",
+                code="recipient_refused",
+                subject=", ".join(refused),
+            )
+        return results.status.value
 
     def _as_mailed(self, record: Record, period: str) -> Built | None:
         settings = self.config.settings
@@ -130,17 +143,18 @@ class Job:
 
     def _settle(self, record: Record, period: str, now: datetime) -> tuple[bool, bool]:
         """Whether the owner knows of all who may lack the report, and whether there are none."""
-        found, told = fates(self.config, record, period), list[bool]()
+        found = delivery_states(self.config, record, period)
+        told = []
         for kind in ("in_doubt", "given_up"):
-            if recipients := ", ".join(recipient for recipient, fate in found.items() if fate == kind):
+            if recipients := ", ".join(recipient for recipient, state in found.items() if state == kind):
                 log.error(
                     "%s %s: delivery %s: %s", self.config.settings.name, period, kind.replace("_", " "), recipients
                 )
-                told.append(tell_owner(self.config, record, kind, period, recipients, now))
+                told.append(self._tell(record, Notice(kind, period, recipients, cause=recipients), now))
         return all(told), not told
 
 
-def fates(config: Config, record: Record, period: str) -> dict[str, str]:
+def delivery_states(config: Config, record: Record, period: str) -> dict[str, str]:
     """Each member of the team: sent, in_doubt, given_up or waiting."""
     history = [one for one in record.deliveries(period) if not one.provisional]
     found = {}
@@ -153,7 +167,8 @@ def fates(config: Config, record: Record, period: str) -> dict[str, str]:
 
 def overdue(config: Config, record: Record, now: datetime) -> list[str]:
     """The months that should be done by now. Before the schedule's first start there are none."""
-    schedule, months = schedule_of(config), record.months()
+    schedule = schedule_of(config)
+    months = record.months()
     if not months:
         return []
     failed = {run.period for run in record.runs() if run.outcome in ("held", "failed", "killed")}
@@ -161,8 +176,8 @@ def overdue(config: Config, record: Record, now: datetime) -> list[str]:
     late = []
     for month in range(parse_month(min(months)), newest_due(schedule, now) + 1):
         period = month_name(month)
-        team_fates = fates(config, record, period).values()
-        is_done = (period in months and months[period].done) or (team_fates and "waiting" not in team_fates)
+        states = delivery_states(config, record, period).values()
+        is_done = (period in months and months[period].done) or (states and "waiting" not in states)
         if not is_done and (period in failed or now > due_at(schedule, month) + grace):
             late.append(period)
     return late

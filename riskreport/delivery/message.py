@@ -8,12 +8,14 @@ from email.mime.application import MIMEApplication
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 from email.utils import formataddr, formatdate, make_msgid, parseaddr
-from typing import Any
 
 from riskreport.config import Settings
 from riskreport.config.delivery import Email
+from riskreport.config.settings import Contacts
 from riskreport.errors import ConfigError
-from riskreport.render.pages import context, fill
+from riskreport.render.templating import context, fill
+from riskreport.sections.assembly.document import summary_of
+from riskreport.sections.core.results import Results
 from riskreport.wording import Words
 
 
@@ -28,27 +30,30 @@ def mailboxes(addresses: Sequence[str]) -> list[str]:
     return list({mailbox.lower(): mailbox for _, mailbox in map(parseaddr, addresses)}.values())
 
 
-def email_of(settings: Settings) -> Email:
+def email_of(settings: Contacts) -> Email:
     if not settings.email:
-        raise ConfigError("The config has no email block, with from, to and smtp.")
+        raise ConfigError("The config has no email block, with from, to and smtp.", code="no_email")
     return settings.email
 
 
-def report_message(results: Mapping[str, Any], pdf: bytes, settings: Settings) -> Message:
-    email, values, period = email_of(settings), context(results, settings), results["period"]
+def report_message(results: Results, pdf: bytes, settings: Settings) -> Message:
+    email = email_of(settings)
+    period = results.period
+    values = context(summary_of(results, settings), results.as_json(), settings)
     bodies = MIMEMultipart("alternative")
     for kind, template in (("plain", "email.txt"), ("html", "email.html")):
         bodies.attach(MIMEText(fill(template, settings, values).strip(), kind, "utf-8"))
     attachment = MIMEApplication(pdf, "pdf")
     attachment.add_header("Content-Disposition", "attachment", filename=f"{settings.name}-{period}.pdf")
-    subject = values["t"]("email.subject", status=results["status"], title=values["title"], month=period, period=period)
+    subject = values["t"]("email.subject", status=results.status, title=values["title"], month=period, period=period)
     return _addressed(
         MIMEMultipart("mixed", None, [bodies, attachment]), subject, email, {"To": email.to, "Cc": email.cc}
     )
 
 
-def notice_message(kind: str, period: str, detail: str, settings: Settings) -> Message:
-    email, words = email_of(settings), Words(settings.language)
+def notice_message(kind: str, period: str, detail: str, settings: Contacts) -> Message:
+    email = email_of(settings)
+    words = Words(settings.language)
     values = {"title": settings.title or settings.name, "period": period, "detail": detail}
     body = MIMEText(words(f"email.{kind}", **values), "plain", "utf-8")
     return _addressed(body, words(f"email.{kind}_subject", **values), email, {"To": email.owners})

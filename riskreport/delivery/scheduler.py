@@ -27,7 +27,8 @@ class Watched:
     """A config file and its job. An edit that breaks the file leaves the last good settings in force."""
 
     def __init__(self, path: Path, stop: threading.Event) -> None:
-        self.path, self.stop = path, stop
+        self.path = path
+        self.stop = stop
         self.job: Job | None = None
         self.content: bytes | None = None
         self.announced = ""
@@ -46,7 +47,7 @@ class Watched:
             schedule_of(config)
         except RiskReportError as error:
             log.error("%s%s", error, " The last good settings stay in force." if self.job else "")
-            tell_of_broken_config(self.path, str(error), datetime.now(UTC))
+            tell_of_broken_config(self.path, error, datetime.now(UTC))
             return False
         if self.job:
             log.info("%s: picked up the edited config.", config.settings.name)
@@ -57,7 +58,8 @@ class Watched:
         is_edited = self.reload()
         if not self.job:
             return ConfigError.exit_code
-        name, schedule = self.job.config.settings.name, schedule_of(self.job.config)
+        name = self.job.config.settings.name
+        schedule = schedule_of(self.job.config)
         try:
             code = self.job.run_due(now := datetime.now(UTC), back_off=not (once or is_edited))
         except StoppedError:
@@ -81,7 +83,10 @@ def run_schedule(paths: Sequence[Path], *, once: bool) -> int:
     if not folders:
         return ConfigError.exit_code
     if shared := [folder for folder in folders if folders.count(folder) > 1]:
-        raise ConfigError(f"Two configs write to {shared[0]}, so only one would be mailed. Give each its own name.")
+        raise ConfigError(
+            f"Two configs write to {shared[0]}, so only one would be mailed. Give each its own name.",
+            code="shared_folder",
+        )
     if once:
         with ThreadPoolExecutor(len(watched)) as threads:
             return max(threads.map(partial(Watched.wake, once=True), watched))

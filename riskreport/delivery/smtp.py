@@ -24,11 +24,12 @@ _WRONG_HOST, _OUT_OF_DATE = (62, 64), (9, 10)
 class Answer:
     state: str  # sent, deferred, refused or in_doubt
     detail: str = ""
+    code: int | None = None
 
     @property
     def is_one_too_many(self) -> bool:
         """The server takes no more recipients in one message. Older ones say 552 (RFC 5321, 4.5.3.1.10)."""
-        return self.detail.startswith(("452", "552"))
+        return self.code in (452, 552)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Connection:
     def send(
         self, sender: str, recipients: Sequence[str], content: bytes, enter: Callable[[dict[str, Answer]], None]
     ) -> dict[str, Answer]:
-        """Each recipient's fate.
+        """Each recipient's state.
 
         `enter` hears of them as in doubt at the last moment at which nothing can have been delivered, and again after.
         """
@@ -57,15 +58,21 @@ class Connection:
     def _transaction(
         self, sender: str, recipients: Sequence[str], content: bytes, enter: Callable[[dict[str, Answer]], None]
     ) -> dict[str, Answer]:
-        server, size = self.server, [f"SIZE={len(content)}"] if self.server.has_extn("size") else []
+        server = self.server
+        size = [f"SIZE={len(content)}"] if self.server.has_extn("size") else []
         if (reply := server.mail(sender, size))[0] != 250:
-            raise DeliveryError(f"The mail server refused the message from {sender}: {self._answer(reply).detail}")
+            raise DeliveryError(
+                f"The mail server refused the message from {sender}: {self._answer(reply).detail}",
+                code="sender_refused",
+            )
         answers = {recipient: self._answer(server.rcpt(recipient)) for recipient in recipients}
         accepted = [recipient for recipient, answer in answers.items() if answer.state == "sent"]
         if not accepted:
             return answers
         if (reply := server.docmd("DATA"))[0] != 354:
-            raise DeliveryError(f"The mail server refused the message: {self._answer(reply).detail}")
+            raise DeliveryError(
+                f"The mail server refused the message: {self._answer(reply).detail}", code="message_refused"
+            )
         server.send(re.sub(rb"(?m)^\.", b"..", content.removesuffix(b"\r\n")) + b"\r\n")
         enter(dict.fromkeys(accepted, Answer("in_doubt", "no answer was recorded")))
         return answers | dict.fromkeys(accepted, self._hand_over())
@@ -84,7 +91,7 @@ class Connection:
 
     def _answer(self, reply: tuple[int, bytes]) -> Answer:
         state = {2: "sent", 4: "deferred", 5: "refused"}.get(reply[0] // 100, "in_doubt")
-        return Answer(state, _reply_text(*reply, self.secrets))
+        return Answer(state, _reply_text(*reply, self.secrets), code=reply[0])
 
 
 def _reply_text(code: int, text: bytes | str, secrets: list[str]) -> str:
@@ -118,21 +125,26 @@ def connect(smtp: Smtp, folder: Path) -> Iterator[Connection]:
             with suppress(OSError):
                 server.quit()
     except ssl.SSLCertVerificationError as error:
-        why = f"its certificate is not trusted ({error.verify_message.rstrip('.')}). {_certificate_mend(error, smtp)}"
+        code = "certificate"
+        why = f"its certificate is not trusted ({error.verify_message.rstrip('.')}). {_certificate_fix(error, smtp)}"
     except smtplib.SMTPAuthenticationError as error:
+        code = "login"
         why = f"it refused the login ({error.smtp_code}). Check smtp.username and the password or token"
     except smtplib.SMTPResponseException as error:
+        code = "mail_server"
         why = _reply_text(error.smtp_code, error.smtp_error, secrets)
     except UnicodeError:
+        code = "login"
         why = "the host, username and password must be ASCII"
     except OSError as error:
+        code = "unreachable"
         why = scrub(str(error), secrets).rstrip(".")
     else:
         return
-    raise DeliveryError(f"Cannot mail through {smtp.host}:{port}: {why}.")
+    raise DeliveryError(f"Cannot mail through {smtp.host}:{port}: {why}.", code=code, subject=smtp.host)
 
 
-def _certificate_mend(error: ssl.SSLCertVerificationError, smtp: Smtp) -> str:
+def _certificate_fix(error: ssl.SSLCertVerificationError, smtp: Smtp) -> str:
     if error.verify_code in _STRICT_CHECKS:
         return (
             "It fails the strict X.509 checks of Python 3.13 and later. Have the authority's certificate reissued with "
@@ -158,7 +170,9 @@ def _tls_context(smtp: Smtp) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=smtp.ca_file)
     except OSError:
-        raise ConfigError(f"email.smtp.ca_file: {smtp.ca_file} is missing or is not a PEM certificate.") from None
+        raise ConfigError(
+            f"email.smtp.ca_file: {smtp.ca_file} is missing or is not a PEM certificate.", code="ca_file"
+        ) from None
 
 
 def _token(smtp: Smtp, folder: Path) -> str:
@@ -175,4 +189,4 @@ def _token(smtp: Smtp, folder: Path) -> str:
         if not done.returncode and len(printed := done.stdout.decode(errors="replace").split()) == 1:
             return printed[0]
         why = f"exited with {done.returncode}" if done.returncode else "must print the token and nothing else"
-    raise DeliveryError(f"email.smtp.token_command {why}. Run it by hand to see why.")
+    raise DeliveryError(f"email.smtp.token_command {why}. Run it by hand to see why.", code="token_command")

@@ -9,13 +9,13 @@ import threading
 import time
 from datetime import date
 from multiprocessing.connection import Connection
-from typing import Any
 
 from riskreport.config import Config
 from riskreport.errors import OutputError, RiskReportError, as_ours
 from riskreport.scratch import scratch_folder
+from riskreport.sections.core.results import Results
 
-Built = tuple[dict[str, Any], bytes]  # the results and the PDF
+Built = tuple[Results, bytes]  # with the PDF
 
 
 class StoppedError(Exception):
@@ -26,12 +26,13 @@ def build_here(config: Config, period: int, today: date) -> Built:
     from riskreport.pipeline import build
 
     report = build(config, period, ("html", "pdf"), today, hold_stale=True)
-    return report.results, report.paths["pdf"].read_bytes()
+    return report.typed, report.paths["pdf"].read_bytes()
 
 
 def build_apart(stop: threading.Event, config: Config, period: int, today: date) -> Built:
     minutes = config.settings.schedule.timeout_minutes if config.settings.schedule else 60
-    deadline, spawn = time.monotonic() + 60 * minutes, multiprocessing.get_context("spawn")
+    deadline = time.monotonic() + 60 * minutes
+    spawn = multiprocessing.get_context("spawn")
     receiver, sender = spawn.Pipe(duplex=False)
     # The scratch folder is ours, so that rows do not outlive a worker that had to be killed.
     with receiver, scratch_folder() as scratch:
@@ -45,7 +46,8 @@ def build_apart(stop: threading.Event, config: Config, period: int, today: date)
                 if time.monotonic() > deadline:
                     raise OutputError(
                         f"The run was stopped after {minutes:g} minutes. "
-                        "Check the source, or raise schedule.timeout_minutes."
+                        "Check the source, or raise schedule.timeout_minutes.",
+                        code="timeout",
                     )
             outcome: Built | RiskReportError = receiver.recv()
         except EOFError:
@@ -53,7 +55,7 @@ def build_apart(stop: threading.Event, config: Config, period: int, today: date)
             # A service manager that stops us signals the worker too. It also stops us once the kernel has killed it.
             if worker.exitcode == -signal.SIGTERM and stop.wait(1):
                 raise StoppedError from None
-            raise OutputError("The run was killed, perhaps for want of memory.") from None
+            raise OutputError("The run was killed, perhaps for want of memory.", code="killed") from None
         finally:
             worker.kill()
             worker.join()

@@ -15,9 +15,11 @@ from riskreport.shipped import CONFIGS
 
 def write_demo(folder: Path) -> Path:
     """Write the data and, unless it is already there and perhaps edited, the config. Returns the config's path."""
-    lender, data = simulate(), folder / "demo-data"
+    lender = simulate()
+    data = folder / "demo-data"
     data.mkdir(parents=True, exist_ok=True)
-    tape, tape_month = lender.tape.drop_columns("month"), lender.tape["month"].to_numpy()
+    tape = lender.tape.drop_columns("month")
+    tape_month = lender.tape["month"].to_numpy()
     for number in range(MONTHS):
         for name, table, months in (("decisions", lender.applications, lender.month), ("book", tape, tape_month)):
             path = data / f"{name}_{first_day(FIRST_MONTH + number):%Y%m}.csv"
@@ -33,7 +35,8 @@ def write_demo(folder: Path) -> Path:
 
 def truth(lender: Lender) -> dict[str, object]:
     """What the report's random test sets out to measure: all scored applicants of its mature months."""
-    points, last = lender.applications["points"].to_numpy(), MONTHS - WINDOW - 1
+    points = lender.applications["points"].to_numpy()
+    last = MONTHS - WINDOW - 1
     withdrawn = np.asarray(lender.applications["decision"]) == "WITHDRAWN"
     chosen = (lender.month >= RANDOM_TEST_STARTS) & (lender.month <= last) & (points != 9999) & ~withdrawn
     return {

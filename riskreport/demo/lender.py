@@ -9,10 +9,17 @@ from scipy.special import expit
 from riskreport.metrics.tally import Floats, Integers, Mask
 from riskreport.months import first_day, parse_month
 
-FIRST_MONTH, MONTHS, PER_MONTH = parse_month("2024-01"), 36, 3000
+FIRST_MONTH = parse_month("2024-01")
+MONTHS = 36
+PER_MONTH = 3000
 CUTOFFS = {0: 580, 15: 600, 30: 620}  # by month number; configs/demo.yaml lists the same
-BROKER_GOES_WRONG, BROKER_GETS_WORSE, RANDOM_TEST_STARTS, DEBT_RISES = 17, 29, 16, 30
-TEST_CHANCE, WINDOW, TERM = 0.05, 12, 24
+BROKER_GOES_WRONG = 17
+BROKER_GETS_WORSE = 29
+RANDOM_TEST_STARTS = 16
+DEBT_RISES = 30
+TEST_CHANCE = 0.05
+WINDOW = 12
+TERM = 24
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,8 @@ def _tape(
     records = np.minimum(ends_at, MONTHS - 1 - month) + 1
     loan = np.repeat(np.arange(size), records)
     age = np.arange(len(loan)) - np.repeat(np.cumsum(records) - records, records)
-    is_last, missed = age == ends_at[loan], np.maximum(age - defaults_at[loan] + 3, 0)
+    is_last = age == ends_at[loan]
+    missed = np.maximum(age - defaults_at[loan] + 3, 0)
     slipped = (random.random(len(loan)) < 0.003 + 0.04 * pd[loan]) & (age > 0) & ~is_last
     slipped_again = np.roll(slipped, 1) & (random.random(len(loan)) < 0.25) & ~is_last
     written_off = is_last & (missed > 0)

@@ -11,13 +11,14 @@ import narwhals.stable.v2 as nw
 from riskreport.config import settings
 from riskreport.config.data import Source
 from riskreport.errors import DataError
+from riskreport.loans.labels import spelt
 from riskreport.names import BLANKS, label_key, name_key
-from riskreport.portfolio.labels import spelt
 from riskreport.sources import Field, Kind, Request
 from riskreport.sources.embedded import open_duckdb
 from riskreport.sources.staging import reader_of
 
-SAMPLE_ROWS, FEW_LABELS = 5000, 40
+SAMPLE_ROWS = 5000
+FEW_LABELS = 40
 
 # Matched against a column's name in lower case, with a space between its words. Earlier patterns win.
 _NAMES = {
@@ -57,7 +58,8 @@ class Guess:
 
 
 def guess_columns(source: Source) -> Guess:
-    remaining, roles = _profile(source), {}
+    remaining = _profile(source)
+    roles = {}
     for role, patterns in _NAMES.items():
         named = [
             one
@@ -98,7 +100,7 @@ def _profile(source: Source) -> list[Column]:
         keys = Counter(map(name_key, header))
         names = [name for name in header if name and keys[name_key(name)] == 1]
         no_header = DataError(
-            f"{first.name} has no header. Write the config by hand, naming its columns under columns."
+            f"{first.name} has no header. Write the config by hand, naming its columns under columns.", code="no_header"
         )
         if not names or sum(map(_is_number, names)) > len(names) / 2:
             raise no_header
@@ -110,7 +112,8 @@ def _profile(source: Source) -> list[Column]:
         columns = []
         for alias, one in fields.items():
             values = [key for key in map(label_key, sample[alias]) if key not in BLANKS]
-            distinct, labels = len(set(values)), {}
+            distinct = len(set(values))
+            labels = {}
             if 0 < distinct <= FEW_LABELS:
                 counted = frame.group_by(alias).agg(rows=nw.len()).collect("pyarrow")
                 labels = _labels(counted[alias].to_list(), counted["rows"].to_list())

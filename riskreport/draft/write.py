@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -24,13 +25,25 @@ _DECISIONS = {
 _FILL = "FILL IN:"
 
 
-def draft_config(data: str, options: dict[str, str], folder: Path, ask: Ask) -> str:
+class _Gap(str):
+    """A line that the user must fill in."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    needs_filling: bool
+
+
+def draft_config(data: str, options: dict[str, str], folder: Path, ask: Ask) -> Draft:
     """A config for `data`, with paths relative to `folder`. `options` are source settings such as encoding."""
     try:
         source = Source.model_validate({"path": data, **options})
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ConfigError(f"--{problem['loc'][0]} {problem['msg'].removeprefix('Value error, ')}.") from None
+        raise ConfigError(
+            f"--{problem['loc'][0]} {problem['msg'].removeprefix('Value error, ')}.", code="bad_option"
+        ) from None
     guess = guess_columns(source)
     path = data if "://" in data else Path(os.path.relpath(data, folder)).as_posix()
     lines = [
@@ -49,11 +62,7 @@ def draft_config(data: str, options: dict[str, str], folder: Path, ask: Ask) -> 
     ]
     if guess.unused:
         lines += ["", f"# Not used: {_list(column.name for column in guess.unused)}"]
-    return "\n".join(lines) + "\n"
-
-
-def needs_filling(draft: str) -> bool:
-    return _FILL in draft
+    return Draft("\n".join(lines) + "\n", needs_filling=any(isinstance(line, _Gap) for line in lines))
 
 
 def _text(value: str) -> str:
@@ -112,12 +121,13 @@ def _decision(column: Column, ask: Ask) -> list[str]:
     asked = _sorted_by_asking(column, unclear, list(_DECISIONS), ask)
     lines = ["  decision:", f"    column: {_text(column.name)}", "    # Labels found:", *_found(column, "    ")]
     if unclear and not any(asked.values()):
-        lines.append(f"    # {_FILL} put each of {_list(unclear)} in one of these lists")
+        lines.append(_Gap(f"    # {_FILL} put each of {_list(unclear)} in one of these lists"))
     return lines + [f"    {key}: {_list(plain[key] + asked[key])}" for key in _DECISIONS]
 
 
 def _model(guess: Guess, ask: Ask) -> list[str]:
-    score, pd = guess.roles.get("score") or guess.roles.get("pd"), guess.roles.get("pd")
+    score = guess.roles.get("score") or guess.roles.get("pd")
+    pd = guess.roles.get("pd")
     if not score:
         return [
             "",
@@ -127,12 +137,16 @@ def _model(guess: Guess, ask: Ask) -> list[str]:
     lines = ["", "models:", "  champion:", f"    score: {_text(score.name)}"]
     if score.is_number:
         direction = ask(f"A higher {score.name} is", ["safer", "riskier"])
-        lines.append(f"    higher_is: {direction}" if direction else f"    higher_is:  # {_FILL} safer or riskier")
+        lines.append(
+            f"    higher_is: {direction}" if direction else _Gap(f"    higher_is:  # {_FILL} safer or riskier")
+        )
     else:
         grades = _list(sorted((label for label in score.labels if label_key(label) not in BLANKS), key=natural_order))
         is_right = ask(f"Is {grades} the order of {score.name}, safest first?", ["yes", "no"]) == "yes"
         lines.append(
-            f"    order: {grades}" if is_right else f"    order:  # {_FILL} the grades, safest first; found {grades}"
+            f"    order: {grades}"
+            if is_right
+            else _Gap(f"    order:  # {_FILL} the grades, safest first; found {grades}")
         )
     if pd:
         lines.append(f"    pd: {_text(pd.name)}  # a probability from 0 to 1, for calibration")
@@ -155,19 +169,23 @@ def _outcome(guess: Guess, ask: Ask) -> list[str]:
     labels = [label for label in column.labels if label_key(label) not in BLANKS]
     if column.is_number and (len(labels) > 3 or not labels or re.search("dpd|due|late", column.name.lower())):
         days = ask(f"A loan is bad from how many days of {column.name}?", [])
-        lines.append(f"  bad_at_least: {days}" if days else f"  bad_at_least:  # {_FILL} days past due, such as 90")
+        lines.append(
+            f"  bad_at_least: {days}" if days else _Gap(f"  bad_at_least:  # {_FILL} days past due, such as 90")
+        )
     else:
         asked = _sorted_by_asking(column, labels, ["bad", "good", "exclude"], ask)
         lines += ["  # Labels found:", *_found(column, "  ")]
         if not any(asked.values()):
-            lines.append(f"  # {_FILL} put each label in one of these lists; under exclude, the outcome is unknown")
+            lines.append(
+                _Gap(f"  # {_FILL} put each label in one of these lists; under exclude, the outcome is unknown")
+            )
         lines += [f"  {key}: {_list(chosen)}" for key, chosen in asked.items()]
     if "date" in guess.roles:
         window = ask("How many months does a loan have to go bad (0 if outcomes are final)?", [])
         lines.append(
             f"  window_months: {window}"
             if window
-            else f"  window_months:  # {_FILL} months a loan has to go bad; 0 if outcomes are final"
+            else _Gap(f"  window_months:  # {_FILL} months a loan has to go bad; 0 if outcomes are final")
         )
         lines.append("  # within_window: true  # if the column already means bad within that window")
     return lines

@@ -9,7 +9,7 @@ from riskreport.metrics import ranking
 from riskreport.metrics.classes import Confusion
 from riskreport.metrics.ranking import GainRow
 from riskreport.metrics.rates import Estimate
-from riskreport.metrics.stability import decile_edges, shift
+from riskreport.metrics.stability import decile_edges, psi_test
 from riskreport.metrics.tally import Floats, Mask, Mass, Tally
 
 Direction = Literal["safer", "riskier"]
@@ -75,7 +75,7 @@ def psi(baseline: ArrayLike, current: ArrayLike) -> float | None:
         bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
         return Mass.of(np.bincount(bins, minlength=len(edges) + 2))
 
-    change = shift(binned(before), binned(after))
+    change = psi_test(binned(before), binned(after))
     return change.psi if change else None
 
 
@@ -99,7 +99,9 @@ def _loans(
         raise ValueError("bad must hold only 1, 0 and NaN")
     known &= ~np.isnan(risk)
     if not known.all():
-        is_bad, risk, weights = is_bad[known], risk[known], None if weights is None else weights[known]
+        is_bad = is_bad[known]
+        risk = risk[known]
+        weights = None if weights is None else weights[known]
     return is_bad, -risk if higher_is == "safer" else risk, weights
 
 

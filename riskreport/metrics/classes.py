@@ -76,9 +76,26 @@ def classification(matrix: Floats, labels: list[str]) -> Classification:
         fp, fn = float(matrix[:, index].sum()) - tp, float(matrix[index].sum()) - tp
         tn = float(matrix.sum()) - tp - fp - fn
         one = Confusion.of(tp, fp, tn, fn)
-        classes.append(ClassRow(labels[position], tp, tn, fp, fn, one.precision or 0, one.recall or 0, one.f1 or 0))
+        classes.append(
+            ClassRow(
+                label=labels[position],
+                tp=tp,
+                tn=tn,
+                fp=fp,
+                fn=fn,
+                precision=one.precision or 0,
+                recall=one.recall or 0,
+                f1=one.f1 or 0,
+            )
+        )
     precision, recall, f1 = np.mean([(row.precision, row.recall, row.f1) for row in classes], axis=0).tolist()
     f1_of_means = ratio(2 * precision * recall, precision + recall) or 0
     return Classification(
-        float(matrix.trace() / matrix.sum()), precision, recall, f1_of_means, f1, matrix.tolist(), classes
+        accuracy=float(matrix.trace() / matrix.sum()),
+        macro_precision=precision,
+        macro_recall=recall,
+        f1_of_means=f1_of_means,
+        macro_f1=f1,
+        matrix=matrix.tolist(),
+        classes=classes,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskreport.metrics.ranking import Area
+from riskreport.metrics.ranking import Influence
 from riskreport.metrics.tally import Floats, Integers, Mask, Mass, Tally, fine_starts, quantile_positions
 
 BINS = 20
@@ -48,15 +48,16 @@ def like_for_like(baseline: Tally, current: Tally, min_outcomes: int) -> LikeFor
         return None
     shared *= _selected_alike(loans, applicants, shared)
 
-    values, variance = [], 0.0
+    values = []
+    variance = 0.0
     for side, index, count in zip(sides, bins, loans, strict=True):
         weight = _divide(shared, count.total)[index]
         bad, good = side.bad.reweighted(weight), side.good.reweighted(weight)
         if min(bad.size, good.size) < min_outcomes:
             return None
-        area = Area.under(bad.total, good.total)
-        values.append(area.value)
-        variance += float(bad.squares @ area.of_bad**2 + good.squares @ area.of_good**2)
+        influence = Influence.of(bad.total, good.total)
+        values.append(influence.value)
+        variance += float(bad.squares @ influence.of_bad**2 + good.squares @ influence.of_good**2)
     kept_share = float(loans[1][shared > 0]) / float(current.observed)
     return LikeForLike(values[0], values[1], math.sqrt(variance), kept_share)
 

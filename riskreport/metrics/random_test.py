@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from riskreport.metrics.ranking import Area
+from riskreport.metrics.ranking import Influence
 from riskreport.metrics.rates import Z95, Estimate, normal_interval
-from riskreport.metrics.selection import mean_as_area
+from riskreport.metrics.selection import mean_influence
 from riskreport.metrics.tally import Floats, Integers, Mask, Mass
 from riskreport.metrics.trend import Trend, firth
 
@@ -44,9 +44,13 @@ def draw_is_plausible(applicants: Applicants) -> bool:
 
 def measure(applicants: Applicants, trend: Trend) -> Measured:
     """The doubly robust estimate: the trend, corrected by the sampled loans' residuals over their chances."""
-    level, mass, chance = applicants.level, applicants.mass, applicants.chance
-    levels, y = len(trend.log_odds), applicants.bad.astype(np.float64)
-    observed, tested = applicants.bad | applicants.good, chance < 1
+    level = applicants.level
+    mass = applicants.mass
+    chance = applicants.chance
+    levels = len(trend.log_odds)
+    y = applicants.bad.astype(np.float64)
+    observed = applicants.bad | applicants.good
+    tested = chance < 1
 
     def by_score(values: Floats | Mask) -> Floats:
         return np.bincount(level, mass.total * values, levels).astype(np.float64)
@@ -56,11 +60,11 @@ def measure(applicants: Applicants, trend: Trend) -> Measured:
     m = np.where(tested, expit(log_odds)[level], trend.chance[level])
     labels = m + observed * (y - m) / chance
     bad, everyone = by_score(labels), by_score(np.ones(len(level)))
-    seen = Area.under(by_score(applicants.bad), by_score(applicants.good))
+    seen = Influence.of(by_score(applicants.bad), by_score(applicants.good))
     # Sampled approvals that never became loans thin the sample.
     chance_seen = chance * float(mass[tested & observed]) / float(mass[tested & applicants.approved])
 
-    def variance(figure: Area, minus: Area | None = None) -> float:
+    def variance(figure: Influence, minus: Influence | None = None) -> float:
         def influence(label: Floats, outcome: Floats, is_observed: Mask | bool) -> Floats:
             return figure.of_label(label, level) - (is_observed * minus.of_label(outcome, level) if minus else 0)
 
@@ -73,10 +77,11 @@ def measure(applicants: Applicants, trend: Trend) -> Measured:
         modelled = chance_seen * (m * if_bad + (1 - m) * if_good) + (1 - chance_seen) * influence(m, y, False) ** 2
         return float(max(mass.squares @ empirical, mass.squares @ np.where(tested, modelled, empirical)))
 
-    area, rate = Area.under(bad, everyone - bad), mean_as_area(bad, everyone)
-    gap, half = area.value - seen.value, Z95 * math.sqrt(variance(area, minus=seen))
+    influence = Influence.of(bad, everyone - bad)
+    rate = mean_influence(bad, everyone)
+    gap, half = influence.value - seen.value, Z95 * math.sqrt(variance(influence, minus=seen))
     return Measured(
-        normal_interval(area.value, variance(area)),
+        normal_interval(influence.value, variance(influence)),
         normal_interval(rate.value, variance(rate)),
         Estimate(gap, gap - half, gap + half),
         labels,

@@ -12,7 +12,7 @@ TENTHS = np.arange(11) / 10
 
 
 @dataclass(frozen=True)
-class Area:
+class Influence:
     """AUROC, with the influence on it of one bad and of one good loan at each score."""
 
     value: float
@@ -20,7 +20,7 @@ class Area:
     of_good: Floats
 
     @classmethod
-    def under(cls, bad: Floats, good: Floats) -> "Area":
+    def of(cls, bad: Floats, good: Floats) -> "Influence":
         bads, goods = bad.sum(), good.sum()
         safer_goods = midranks(good) / goods
         riskier_bads = 1 - midranks(bad) / bads
@@ -45,7 +45,7 @@ def delong_variance(bad: Mass, good: Mass, of_bad: Floats, of_good: Floats) -> f
     )
 
 
-def area(tally: Tally) -> float | None:
+def auroc_value(tally: Tally) -> float | None:
     """AUROC alone, which is quicker than with its interval."""
     if not has_both_classes(tally):
         return None
@@ -56,7 +56,7 @@ def auroc(tally: Tally) -> Estimate:
     """AUROC on the observed loans, with DeLong's 95% interval."""
     if not has_both_classes(tally):
         return Estimate()
-    curve = Area.under(tally.bad.total, tally.good.total)
+    curve = Influence.of(tally.bad.total, tally.good.total)
     variance = delong_variance(tally.bad, tally.good, curve.of_bad, curve.of_good)
     return Estimate(curve.value) if variance is None else normal_interval(curve.value, variance)
 
@@ -110,7 +110,8 @@ class GainRow:
 
 def gains(tally: Tally) -> list[GainRow]:
     """Bad loans caught, from the riskiest tenth down."""
-    tenth, bads = float(tally.observed) / 10, float(tally.bad)
+    tenth = float(tally.observed) / 10
+    bads = float(tally.bad)
     if not tenth:
         return []
     caught = gathered_by_tenths(tally.observed.total[::-1], tally.bad.total[::-1]).tolist()
@@ -118,7 +119,7 @@ def gains(tally: Tally) -> list[GainRow]:
     for decile in range(1, 11):
         bad = caught[decile] - caught[decile - 1]
         gain, lift = (caught[decile] / bads, 10 * bad / bads) if bads else (None, None)
-        rows.append(GainRow(decile, tenth, bad, bad / tenth, gain, lift))
+        rows.append(GainRow(decile=decile, loans=tenth, bad=bad, bad_rate=bad / tenth, cumulative_gain=gain, lift=lift))
     return rows
 
 
@@ -131,13 +132,13 @@ class PairedTest:
 
 def paired_delong(first: Integers, second: Integers, bad: Mass, good: Mass) -> PairedTest:
     """Compare two scores on the same loans. Each group of loans has a rank under each score."""
-    areas = [Area.under(bad.by(rank, 0).total, good.by(rank, 0).total) for rank in (first, second)]
-    change = areas[1].value - areas[0].value
+    influences = [Influence.of(bad.by(rank, 0).total, good.by(rank, 0).total) for rank in (first, second)]
+    change = influences[1].value - influences[0].value
     variance = delong_variance(
         bad,
         good,
-        areas[1].of_bad[second] - areas[0].of_bad[first],
-        areas[1].of_good[second] - areas[0].of_good[first],
+        influences[1].of_bad[second] - influences[0].of_bad[first],
+        influences[1].of_good[second] - influences[0].of_good[first],
     )
     if not variance:
         return PairedTest(Estimate(change), None, None)

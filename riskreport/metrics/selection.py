@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from riskreport.metrics.ranking import Area
+from riskreport.metrics.ranking import Influence
 from riskreport.metrics.rates import Z95, Estimate
 from riskreport.metrics.tally import Floats, Tally, midranks
 from riskreport.metrics.trend import Trend
@@ -33,7 +33,8 @@ def most_favourable(low: Floats, high: Floats, everyone: Floats) -> tuple[float,
     total = everyone.sum()
     rank = midranks(everyone) - total / 2
     filling = np.flatnonzero(high > low)[::-1]
-    c, room = rank[filling], high[filling] - low[filling]
+    c = rank[filling]
+    room = high[filling] - low[filling]
     bads = low.sum() + np.r_[0, np.cumsum(room)]
     moment = rank @ low + np.r_[0, np.cumsum(c * room)]
     d = moment[:-1] - c * bads[:-1]
@@ -44,16 +45,16 @@ def most_favourable(low: Floats, high: Floats, everyone: Floats) -> tuple[float,
             if len(inside):
                 bads = np.r_[bads, turning[inside]]
                 moment = np.r_[moment, d[inside] + c[inside] * turning[inside]]
-        areas = np.where((bads > 0) & (bads < total), 0.5 + moment / (bads * (total - bads)), -np.inf)
-    best = int(areas.argmax())
+        aurocs = np.where((bads > 0) & (bads < total), 0.5 + moment / (bads * (total - bads)), -np.inf)
+    best = int(aurocs.argmax())
     masses = low.copy()
     masses[filling] += np.clip(bads[best] - bads[: len(d)], 0, room)
-    return min(1.0, float(areas[best])), masses
+    return min(1.0, float(aurocs[best])), masses
 
 
 def least_favourable(low: Floats, high: Floats, everyone: Floats) -> tuple[float, Floats]:
-    area, masses = most_favourable(low[::-1], high[::-1], everyone[::-1])
-    return 1 - area, masses[::-1]
+    auroc, masses = most_favourable(low[::-1], high[::-1], everyone[::-1])
+    return 1 - auroc, masses[::-1]
 
 
 def worst_case(tally: Tally) -> Estimate:
@@ -84,42 +85,47 @@ class WhatIf:
 def what_if(tally: Tally, booked: Tally, trends: list[Trend], factor: float) -> WhatIf:
     """`booked` is the tally with booked loans alone observed: the same, unless some declines have outcomes."""
     ends = np.array([end for trend in trends for end in _widened_ends(tally, booked, trend, factor)])
-    low, high = ends.min(axis=0), ends.max(axis=0)
+    low = ends.min(axis=0)
+    high = ends.max(axis=0)
     auroc, bad_rate = (Estimate(None, max(0.0, float(low[i])), min(1.0, float(high[i]))) for i in (0, 1))
     return WhatIf(factor, auroc, bad_rate, Estimate(None, float(low[2]), float(high[2])))
 
 
 def _widened_ends(tally: Tally, booked: Tally, trend: Trend, factor: float) -> list[tuple[float, float, float]]:
     """(AUROC, bad rate, gap) at the low end and at the high end."""
-    bad, unobserved, everyone = tally.bad.total, tally.unobserved.total, tally.everyone.total
-    seen = Area.under(booked.bad.total, booked.good.total)
+    bad = tally.bad.total
+    unobserved = tally.unobserved.total
+    everyone = tally.everyone.total
+    seen = Influence.of(booked.bad.total, booked.good.total)
     chances = chance_range(trend.log_odds, factor)
     low, high = (bad + unobserved * chance for chance in chances)
     ends = []
     for side, extreme, uniform in ((-Z95, least_favourable, chances[0]), (Z95, most_favourable, chances[1])):
         masses = extreme(low, high, everyone)[1]
         labels = np.divide(masses - bad, unobserved, out=uniform.copy(), where=unobserved > 0)
-        area = Area.under(masses, everyone - masses)
-        rate = mean_as_area(bad + unobserved * uniform, everyone)
+        influence = Influence.of(masses, everyone - masses)
+        rate = mean_influence(bad + unobserved * uniform, everyone)
         ends.append(
             (
-                area.value + side * _standard_error(tally, trend, area, labels),
+                influence.value + side * _standard_error(tally, trend, influence, labels),
                 rate.value + side * _standard_error(tally, trend, rate, uniform),
-                area.value - seen.value + side * _standard_error(tally, trend, area, labels, minus=(seen, booked)),
+                influence.value
+                - seen.value
+                + side * _standard_error(tally, trend, influence, labels, minus=(seen, booked)),
             )
         )
     return ends
 
 
-def mean_as_area(bad: Floats, everyone: Floats) -> Area:
+def mean_influence(bad: Floats, everyone: Floats) -> Influence:
     """The bad rate with its influences, so that it shares AUROC's error formulas."""
     total = everyone.sum()
     rate = float(bad.sum() / total)
-    return Area(rate, np.full(len(bad), (1 - rate) / total), np.full(len(bad), -rate / total))
+    return Influence(rate, np.full(len(bad), (1 - rate) / total), np.full(len(bad), -rate / total))
 
 
 def _standard_error(
-    tally: Tally, trend: Trend, figure: Area, labels: Floats, minus: tuple[Area, Tally] | None = None
+    tally: Tally, trend: Trend, figure: Influence, labels: Floats, minus: tuple[Influence, Tally] | None = None
 ) -> float:
     sensitivity = tally.unobserved.total * (figure.of_bad - figure.of_good) * labels * (1 - labels)
     leverage = trend.leverage(tally.observed.total, sensitivity)
@@ -144,11 +150,12 @@ class SamplePlan:
 
 
 def plan_sample(tally: Tally, declined: Floats, trend: Trend, width: float) -> SamplePlan:
-    chance, everyone = trend.chance, tally.everyone.total
+    chance = trend.chance
+    everyone = tally.everyone.total
     bad = tally.bad.total + tally.unobserved.total * chance
-    area = Area.under(bad, everyone - bad)
-    from_declines = declined @ ((area.of_bad - area.of_good) ** 2 * chance * (1 - chance))
-    if_all_seen = everyone @ (chance * area.of_bad**2 + (1 - chance) * area.of_good**2)
+    influence = Influence.of(bad, everyone - bad)
+    from_declines = declined @ ((influence.of_bad - influence.of_good) ** 2 * chance * (1 - chance))
+    if_all_seen = everyone @ (chance * influence.of_bad**2 + (1 - chance) * influence.of_good**2)
     room = (width / (2 * Z95)) ** 2 - if_all_seen
     if room <= 0:
         return SamplePlan(width)

@@ -23,7 +23,7 @@ def decile_edges(values: Floats, mass: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Shift:
+class PsiTest:
     """PSI between two sets of counts in the same bins."""
 
     parts: Floats  # each bin's contribution
@@ -34,7 +34,7 @@ class Shift:
         return float(self.parts.sum())
 
 
-def shift(expected: Mass, actual: Mass) -> Shift | None:
+def psi_test(expected: Mass, actual: Mass) -> PsiTest | None:
     if not (float(expected) and float(actual)):
         return None
     used = (expected.total > 0) | (actual.total > 0)
@@ -48,4 +48,4 @@ def shift(expected: Mass, actual: Mass) -> Shift | None:
     parts = np.zeros(len(used))
     parts[used] = (a - e) * np.log(a / e)
     chi_square = parts.sum() / (1 / expected.effective_size + 1 / actual.effective_size)
-    return Shift(parts, float(chdtrc(used.sum() - 1, chi_square)) if used.sum() > 1 else 1.0)
+    return PsiTest(parts, float(chdtrc(used.sum() - 1, chi_square)) if used.sum() > 1 else 1.0)

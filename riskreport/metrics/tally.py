@@ -107,7 +107,10 @@ class Tally:
         is_shared = everyone.take(after, mode="clip") == bad_risk  # with a good loan
         after[is_shared] = np.searchsorted(everyone, bad_risk[is_shared], "right")
         bounds = np.empty(2 * len(bad_risk) + 2)
-        bounds[0], bounds[1:-1:2], bounds[2:-1:2], bounds[-1] = 0, first, after, len(everyone)
+        bounds[0] = 0
+        bounds[1:-1:2] = first
+        bounds[2:-1:2] = after
+        bounds[-1] = len(everyone)
         bads = np.zeros(len(bounds) - 1)
         bads[1::2] = bad_counts
         ranks = np.arange(len(bads), dtype=np.float64)

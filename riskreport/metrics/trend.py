@@ -76,7 +76,8 @@ def fit_trends(tally: Tally, scale: Floats) -> list[Trend]:
 
     Empty when the slope is not positive.
     """
-    everyone, observed = tally.everyone.total, tally.observed.total
+    everyone = tally.everyone.total
+    observed = tally.observed.total
     trends = []
     for x in (scale, ndtri(midranks(everyone) / everyone.sum())):
         centred = x - np.average(x, weights=observed)

@@ -38,18 +38,22 @@ def draw(plot: Plot, words: Words) -> bytes:
     """Artists go straight onto the figure: an Axes with its ticks would take most of the report's time."""
     x_low, x_high = _x_range(plot)
     y_ticks = _y_ticks(plot)
-    y_labels = _tick_labels(y_ticks, plot.y_style, words)
-    left, right, top = 8 + 4.3 * max(map(len, y_labels)), 14, 16 if plot.y_label else 6
-    bottom = 27 if plot.x_label else 15
+    y_labels = _tick_labels(y_ticks, plot.chart.y_style, words)
+    left = 8 + 4.3 * max(map(len, y_labels))
+    right = 14
+    top = 16 if plot.chart.y_label else 6
+    bottom = 27 if plot.chart.x_label else 15
     to_points = (
         Affine2D()
         .translate(-x_low, -y_ticks[0])
-        .scale((WIDTH - left - right) / (x_high - x_low), (plot.height - top - bottom) / (y_ticks[-1] - y_ticks[0]))
+        .scale(
+            (WIDTH - left - right) / (x_high - x_low), (plot.chart.height - top - bottom) / (y_ticks[-1] - y_ticks[0])
+        )
         .translate(left, bottom)
     )
     with _STYLE_LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # text stays text, in the reader's fonts
-        figure = Figure((WIDTH / 72, plot.height / 72), dpi=72, frameon=False)
+        figure = Figure((WIDTH / 72, plot.chart.height / 72), dpi=72, frameon=False)
 
         def write(text: str, x: float, y: float, align: Literal["left", "center", "right"]) -> None:
             look: dict[str, Any] = {"size": FONT_SIZE, "color": MUTED, "family": "DejaVu Sans", "parse_math": False}
@@ -63,10 +67,10 @@ def draw(plot: Plot, words: Words) -> bytes:
         for x, label in _x_ticks(plot, x_low, x_high, words):
             half = 2.1 * _width(label)
             write(label, min(max(to_points.transform((x, 0))[0], half), WIDTH - half), bottom - 10, "center")
-        if plot.x_label:
-            write(plot.x_label, (left + WIDTH - right) / 2, 4, "center")
-        if plot.y_label:
-            write(plot.y_label, 1, plot.height - 8, "left")
+        if plot.chart.x_label:
+            write(plot.chart.x_label, (left + WIDTH - right) / 2, 4, "center")
+        if plot.chart.y_label:
+            write(plot.chart.y_label, 1, plot.chart.height - 8, "left")
         for layer in plot.layers:
             for artist in _artists(layer, (x_low, x_high), (y_ticks[0], y_ticks[-1])):
                 artist.set_transform(to_points)
@@ -118,20 +122,21 @@ def _box(left: float, right: float, low: float, high: float) -> list[tuple[float
 
 
 def _x_range(plot: Plot) -> tuple[float, float]:
-    data = [layer for layer in plot.layers if layer.kind in ("line", "band", "bars")]
+    data = [layer for layer in plot.layers if layer.is_data]
     xs = [x for layer in data for x in layer.x]
     margin = max([layer.width * 0.6 for layer in data if layer.kind == "bars"], default=0)
-    margin = margin or (0.5 if plot.x_style in ("month", "category") or min(xs) == max(xs) else 0)
+    margin = margin or (0.5 if plot.chart.x_style in ("month", "category") or min(xs) == max(xs) else 0)
     return min(xs) - margin, max(xs) + margin
 
 
 def _y_ticks(plot: Plot) -> list[float]:
-    values = [y for layer in plot.layers for y in (*layer.y, *layer.top) if y is not None] + list(plot.y_includes)
-    low, high = min(values), max(values)
+    values = [y for layer in plot.layers for y in (*layer.y, *layer.top) if y is not None] + list(plot.chart.y_includes)
+    low = min(values)
+    high = max(values)
     if high - low < 1e-9:
         low, high = (low - 0.05, high) if low >= 1 else (low, high + 0.05)
     locator = MaxNLocator(
-        5, steps=[1, 2, 2.5, 5, 10] if low == 0 and high == 1 else [1, 2, 5, 10], integer=plot.y_style == "int"
+        5, steps=[1, 2, 2.5, 5, 10] if low == 0 and high == 1 else [1, 2, 5, 10], integer=plot.chart.y_style == "int"
     )
     return [float(tick) for tick in locator.tick_values(low, high)]
 
@@ -144,16 +149,16 @@ def _tick_labels(ticks: Sequence[float], style: str, words: Words) -> list[str]:
 
 def _x_ticks(plot: Plot, low: float, high: float, words: Words) -> list[tuple[float, str]]:
     whole = range(int(np.ceil(low)), int(high) + 1)
-    if plot.x_style == "month":
+    if plot.chart.x_style == "month":
         step = next((step for step in (1, 2, 3, 6, 12, 24, 36, 60) if len(whole) <= 4 * step), 120)
         return [(month, words.format_field(month, "month")) for month in whole if month % step == 0]
-    if plot.x_style == "category":
-        names = [name if len(name) <= 12 else name[:11] + "…" for name in plot.categories]
+    if plot.chart.x_style == "category":
+        names = [name if len(name) <= 12 else name[:11] + "…" for name in map(str, plot.chart.categories)]
         step = int(len(names) * (max(map(_width, names)) + 2) / 46) + 1
         return [(float(position), name) for position, name in enumerate(names)][::step]
-    locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.x_style == "int")
+    locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.chart.x_style == "int")
     ticks = [float(tick) for tick in locator.tick_values(low, high) if low - 1e-9 <= tick <= high + 1e-9]
-    return list(zip(ticks, _tick_labels(ticks, plot.x_style, words), strict=True))
+    return list(zip(ticks, _tick_labels(ticks, plot.chart.x_style, words), strict=True))
 
 
 def _width(text: str) -> int:

@@ -1,129 +1,88 @@
-"""Results to one self-contained HTML page, through the templates."""
+"""A document as one self-contained HTML page."""
 
-import base64
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
-from riskreport import limits
+from riskreport.blocks import Block, Chart, Definitions, Document, Item, Matrix, Pair, Table, Text
 from riskreport.config import Settings
-from riskreport.errors import ConfigError
-from riskreport.months import UNDATED, parse_month
-from riskreport.names import printable
-from riskreport.render import headline
-from riskreport.render.plot import FONTS, Plot, palette, tint
-from riskreport.render.tables import Table, cell_text, make_table
-from riskreport.shipped import TEMPLATES
-from riskreport.version import __version__
-from riskreport.wording import Words, section_names
+from riskreport.render.plot import FONTS, plot_of, tint
+from riskreport.render.tables import table_text
+from riskreport.render.templating import context, data_uri, fill, logo_uri
+from riskreport.render.tiles import tile_rows
 
-_LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
+LONG_TITLE = 45  # characters
+FEW_FINDINGS = 4  # with fewer, the contents follow on page one
+
+
+def render_page(document: Document, stored: Mapping[str, Any], settings: Settings) -> str:
+    """`stored` is results.json, which a team's own templates have as `r`."""
+    summary = document.summary
+    values = context(summary, stored, settings)
+    values |= {"fonts": Markup(FONTS), "accent_tint": tint(settings.branding.accent, 0.06), "logo": logo_uri(settings)}
+    writer = _Writer(settings, values)
+    sections = {name: writer.section(name, blocks) for name, blocks in document.sections.items()}
+    values |= {
+        "has_long_title": len(values["title"]) > LONG_TITLE,
+        "has_short_summary": len(summary.in_full) < FEW_FINDINGS and not summary.named,
+        "tile_rows": tile_rows(summary.tiles),
+        "page_one_alerts": [item for item in summary.in_full if item.action],
+        "page_one_others": [item for item in summary.in_full if not item.action],
+        "paragraphs": values["commentary"].strip().split("\n\n"),
+        "findings_body": writer.blocks(document.findings),
+        "sections": {name: body for name, body in sections.items() if body},
+        "appendix_body": writer.blocks(document.appendix),
+    }
+    return fill("report.html", settings, values)
 
 
 @dataclass(frozen=True)
-class Page:
-    html: str
-    tables: list[Table] = field(default_factory=list)
+class _Writer:
+    settings: Settings
+    values: Mapping[str, Any]
 
+    def section(self, name: str, blocks: Iterable[Block]) -> Markup:
+        built_in = self.blocks(blocks)
+        own = self.settings.branding.templates
+        if own and Path(own, "sections", f"{name}.html").is_file():
+            return self._fill(f"sections/{name}.html", built_in=built_in)
+        return built_in
 
-@cache
-def environment(overrides: Path | None) -> jinja2.Environment:
-    """A team's folder comes first; its templates reach the built-in ones as `riskreport/NAME`."""
-    built_in = jinja2.FileSystemLoader(TEMPLATES)
-    if overrides and not overrides.is_dir():
-        raise ConfigError(f"branding.templates: the folder {overrides} does not exist.")
-    own = [jinja2.FileSystemLoader(overrides)] if overrides else []
-    return jinja2.Environment(
-        loader=jinja2.ChoiceLoader([*own, built_in, jinja2.PrefixLoader({"riskreport": built_in})]),
-        autoescape=lambda name: not (name or "").endswith(".txt"),
-        undefined=jinja2.StrictUndefined,
-        lstrip_blocks=True,
-        bytecode_cache=jinja2.FileSystemBytecodeCache(pattern=f"riskreport_{__version__}_%s.cache"),
-    )
+    def blocks(self, blocks: Iterable[Block]) -> Markup:
+        return Markup("\n").join(filter(None, map(self._block, blocks)))
 
+    def _block(self, block: Block) -> Markup:
+        match block:
+            case Text():
+                return self._fill("blocks/text.html", block=block) if block.text else Markup()
+            case Table():
+                is_shown = block.on_page and block.filled
+                return (
+                    self._fill("blocks/table.html", table=table_text(block, self.values["t"])) if is_shown else Markup()
+                )
+            case Chart():
+                return self._chart(block)
+            case Pair():
+                first, second = sorted((self.blocks(block.left), self.blocks(block.right)), key=lambda side: not side)
+                return self._fill("blocks/pair.html", left=first, right=second) if first else Markup()
+            case Matrix():
+                return self._fill("blocks/matrix.html", matrix=block)
+            case Definitions():
+                return self._fill("blocks/definitions.html", title=block.title, terms=self.blocks(block.terms))
+            case Item():
+                return self._fill("blocks/finding.html", finding=block)
 
-def context(results: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
-    """What every template can use, the email's too."""
-    words = Words(settings.language, settings.currency)
-    period = UNDATED if results["period"] == "all" else parse_month(results["period"])
-    return {
-        "r": results,
-        "model": headline.headline_model(results),
-        "t": words,
-        "show": words.format_field,
-        "title": settings.title or settings.name,
-        "language": settings.language,
-        "branding": settings.branding,
-        "commentary": settings.commentary.get(period) or settings.commentary.get(UNDATED, ""),
-        "verdict": headline.verdict(results, words),
-        "tiles": headline.tiles(results, words),
-        "alerts": headline.alerts(results),
-        "caveat": headline.caveat(results, words),
-    }
-
-
-def fill(template: str, settings: Settings, values: Mapping[str, Any]) -> str:
-    try:
-        return printable(environment(settings.branding.templates).get_template(template).render(values))
-    except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
-        if not settings.branding.templates:
-            raise
-        where = f"{error.filename}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else template
-        raise ConfigError(f"branding.templates: {where}: {type(error).__name__}: {error}") from None
-
-
-def render_page(results: Mapping[str, Any], settings: Settings, *, with_charts: bool = True) -> Page:
-    values, tables = context(results, settings), list[Table]()
-    words, colours = values["t"], palette(settings.branding.accent)
-
-    def table(name: str, title: str, rows: Iterable[Any], columns: Sequence[Any], **layout: Any) -> Markup:
-        made = make_table(name, title, rows, columns, words)
-        if not made.rows:
-            return Markup()
-        if name:  # a table with no name is an excerpt of another
-            tables.append(made)
-        if layout.pop("workbook_only", False):
-            return Markup()
-        cell = partial(cell_text, words=words)
-        return Markup(fill("table.html", settings, {"table": made, "cell": cell, "t": words, "layout": layout}))
-
-    def chart(plot: Plot) -> Markup:
-        if not (with_charts and plot.has_data):
+    def _chart(self, chart: Chart) -> Markup:
+        plot = plot_of(chart, self.settings.branding.accent)
+        if not plot.has_data:
             return Markup()
         from riskreport.render.charts import draw
 
-        return Markup(
-            fill("chart.html", settings, {"plot": plot, "image": _data_uri(draw(plot, words), "image/svg+xml")})
-        )
+        image = data_uri(draw(plot, self.values["t"]), "image/svg+xml")
+        return self._fill("blocks/chart.html", title=chart.title, image=image, legend=plot.legend)
 
-    values |= {
-        "table": table,
-        "chart": chart,
-        "plot": partial(Plot, colours),
-        "page_one": headline.fitting_page_one(results),
-    }
-    values |= {"fonts": Markup(FONTS), "tint": tint, "logo": logo_uri(settings)}
-    names = section_names() if settings.sections is None else settings.sections
-    bodies = {name: Markup(fill(f"sections/{name}.html", settings, values).strip()) for name in names}
-    html = fill("report.html", settings, values | {"sections": {name: body for name, body in bodies.items() if body}})
-    return Page(html, tables)
-
-
-def logo_uri(settings: Settings) -> str:
-    path = settings.branding.logo
-    if not path:
-        return ""
-    if not path.is_file() or path.suffix.lower() not in _LOGO_TYPES or path.stat().st_size > limits.LOGO_BYTES:
-        raise ConfigError(
-            f"branding.logo: {path} must be a PNG, JPEG or SVG file of at most {limits.LOGO_BYTES:,} bytes."
-        )
-    return _data_uri(path.read_bytes(), _LOGO_TYPES[path.suffix.lower()])
-
-
-def _data_uri(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+    def _fill(self, template: str, **own: Any) -> Markup:
+        return Markup(fill(template, self.settings, {**self.values, **own}).strip())

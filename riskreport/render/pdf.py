@@ -32,7 +32,8 @@ class _MissingGlyphs(logging.Handler):
 
 def render_pdf(html: str) -> bytes:
     weasyprint = _import_weasyprint()
-    log, missing = logging.getLogger("weasyprint"), _MissingGlyphs()
+    log = logging.getLogger("weasyprint")
+    missing = _MissingGlyphs()
     level, propagate = log.level, log.propagate
     log.setLevel(logging.WARNING)
     log.propagate = False
@@ -45,7 +46,9 @@ def render_pdf(html: str) -> bytes:
         log.setLevel(level)
         log.propagate = propagate
     if missing.characters:
-        raise OutputError(_INSTALL_FONTS.format(characters=", ".join(sorted(missing.characters)[:5])))
+        raise OutputError(
+            _INSTALL_FONTS.format(characters=", ".join(sorted(missing.characters)[:5])), code="missing_font"
+        )
     return pdf
 
 
@@ -54,5 +57,5 @@ def _import_weasyprint() -> Any:
         with contextlib.redirect_stdout(io.StringIO()):  # without Pango it prints a page of advice
             import weasyprint
     except OSError:
-        raise OutputError(_INSTALL_PANGO) from None
+        raise OutputError(_INSTALL_PANGO, code="missing_pango") from None
     return weasyprint

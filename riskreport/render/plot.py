@@ -1,15 +1,14 @@
-"""A chart as a template declares it: layers of data, in one restrained palette."""
+"""A chart's layers placed on number axes, in one restrained palette."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
+from riskreport.blocks import chart
+from riskreport.blocks.chart import Band, Bars, Chart, Level, Line, Rule, X, Zone
 from riskreport.months import parse_month
-from riskreport.render.tables import pick
 
 FONTS = "Inter, 'Segoe UI', 'Helvetica Neue', 'Liberation Sans', Arial, 'Noto Sans CJK KR', 'Malgun Gothic', sans-serif"
-Rows = Sequence[Any]
 
 
 def tint(colour: str, strength: float) -> str:
@@ -45,78 +44,73 @@ class Layer:
     width: float = 1.4
     dots: bool = False
 
+    @property
+    def is_data(self) -> bool:
+        return self.kind in ("line", "band", "bars")
 
-@dataclass
+    @property
+    def is_stroke(self) -> bool:
+        return self.kind in ("line", "level", "rule")
+
+
+@dataclass(frozen=True)
 class Plot:
-    """Each method adds a layer and returns the plot. Paths are dotted keys into the rows."""
-
-    colours: Mapping[str, str]
-    title: str
-    x_style: str  # month, category, or a number style
-    y_style: str
-    x_label: str = ""
-    y_label: str = ""
-    y_includes: Sequence[float] = (0,)
-    categories: Sequence[str] = ()
-    height: float = 136
-    layers: list[Layer] = field(default_factory=list)
+    chart: Chart
+    layers: list[Layer]
 
     @property
     def has_data(self) -> bool:
-        return any(layer.kind in ("line", "band", "bars") for layer in self.layers)
+        return any(layer.is_data for layer in self.layers)
 
     @property
     def legend(self) -> list[Layer]:
         return list({layer.label: layer for layer in self.layers if layer.label}.values())
 
-    def line(self, rows: Rows, x: str, y: str, label: str = "", colour: str = "main", **look: Any) -> "Plot":
-        xs, (ys,) = self._series(rows, x, y)
-        return self._add(any(y is not None for y in ys), Layer("line", self.colours[colour], label, xs, ys, **look))
 
-    def band(self, rows: Rows, x: str, low: str, high: str, label: str = "", colour: str = "main_band") -> "Plot":
-        xs, (lows, highs) = self._series(rows, x, low, high)
-        return self._add(any(y is not None for y in lows), Layer("band", self.colours[colour], label, xs, lows, highs))
+def plot_of(whole: Chart, accent: str) -> Plot:
+    placed = (_placed(layer, whole, palette(accent)) for layer in whole.layers)
+    return Plot(whole, [layer for layer in placed if layer])
 
-    def bars(self, rows: Rows, x: str, y: str, label: str = "", colour: str = "main", on: str = "") -> "Plot":
-        """`on` names the values that these bars stand on."""
-        xs, (heights, bases) = self._series(rows, x, y, on or y)
-        lows = [(base or 0) if on else 0 for base in bases]
-        highs = [low + (height or 0) for low, height in zip(lows, heights, strict=True)]
-        step = min((after - before for before, after in pairwise(xs)), default=1)
-        return self._add(any(heights), Layer("bars", self.colours[colour], label, xs, lows, highs, width=0.85 * step))
 
-    def zone(self, first: Any, last: Any, label: str, colour: str) -> "Plot":
-        if first is None:
-            return self
-        margin = 0.5 if self.x_style in ("month", "category") else 0
-        low, high = sorted(map(self._position, (first, last)))
-        return self._add(True, Layer("zone", self.colours[colour], label, (low - margin, high + margin)))
+def _placed(layer: chart.Layer, whole: Chart, colours: Mapping[str, str]) -> Layer | None:
+    """None if it has nothing to show."""
+    match layer:
+        case Line():
+            xs, (ys,) = _series(whole, [x for x, _ in layer.points], [y for _, y in layer.points])
+            if any(y is not None for y in ys):
+                look = colours[layer.colour]
+                return Layer("line", look, layer.label, xs, ys, dash=layer.dash, width=layer.width, dots=layer.dots)
+        case Band() if any(low is not None for _, low, _ in layer.points):
+            xs, (lows, highs) = _series(whole, *zip(*layer.points, strict=True))
+            return Layer("band", colours[layer.colour], layer.label, xs, lows, top=highs)
+        case Bars() if any(top > foot for _, foot, top in layer.points):
+            xs, (feet, tops) = _series(whole, *zip(*layer.points, strict=True))
+            step = min((after - before for before, after in pairwise(xs)), default=1)
+            return Layer("bars", colours[layer.colour], layer.label, xs, feet, top=tops, width=0.85 * step)
+        case Zone() if layer.first is not None and layer.last is not None:
+            margin = 0.5 if whole.x_style in ("month", "category") else 0
+            low, high = sorted((_position(whole, layer.first), _position(whole, layer.last)))
+            return Layer("zone", colours[layer.colour], layer.label, (low - margin, high + margin))
+        case Level() if layer.y is not None:
+            return Layer("level", colours[layer.colour], layer.label, y=(layer.y,), dash=layer.dash, width=0.8)
+        case Rule() if layer.x is not None and (whole.x_style != "category" or layer.x in whole.categories):
+            return Layer("rule", colours["red"], layer.label, (_position(whole, layer.x),), dash="dashed", width=0.9)
+    return None
 
-    def level(self, y: float | None, label: str, colour: str = "reference", dash: str = "dashed") -> "Plot":
-        return self._add(y is not None, Layer("level", self.colours[colour], label, y=(y,), dash=dash, width=0.8))
 
-    def rule(self, x: Any, label: str) -> "Plot":
-        if x is None or (self.x_style == "category" and x not in self.categories):
-            return self
-        return self._add(
-            True, Layer("rule", self.colours["red"], label, (self._position(x),), dash="dashed", width=0.9)
-        )
+def _position(whole: Chart, x: X) -> float:
+    if whole.x_style == "category":
+        return whole.categories.index(x)
+    return parse_month(str(x)) if whole.x_style == "month" else float(x)
 
-    def _add(self, wanted: bool, layer: Layer) -> "Plot":
-        if wanted:
-            self.layers.append(layer)
-        return self
 
-    def _position(self, x: Any) -> float:
-        if self.x_style == "category":
-            return self.categories.index(x)
-        return parse_month(x) if self.x_style == "month" else float(x)
-
-    def _series(self, rows: Rows, x: str, *paths: str) -> tuple[list[float], list[list[Any]]]:
-        points = [
-            (self._position(pick(row, x)), row) for row in rows if pick(row, x) != "all" or self.x_style != "month"
-        ]
-        if self.x_style == "month" and points:  # a missing month is a gap, not a straight line
-            known = dict(points)
-            points = [(month, known.get(month)) for month in range(int(min(known)), int(max(known)) + 1)]
-        return [position for position, _ in points], [[pick(row, path) for _, row in points] for path in paths]
+def _series(
+    whole: Chart, xs: Sequence[X], *values: Sequence[float | None]
+) -> tuple[list[float], list[list[float | None]]]:
+    positions = [_position(whole, x) for x in xs]
+    if whole.x_style != "month" or not positions:
+        return positions, [list(series) for series in values]
+    # A missing month is a gap, not a straight line.
+    months = list(map(float, range(int(min(positions)), int(max(positions)) + 1)))
+    known = [dict(zip(positions, series, strict=True)) for series in values]
+    return months, [[series.get(month) for month in months] for series in known]

@@ -1,100 +1,105 @@
-"""A table as a template declares it. The page, the workbook and the Python API all show this one."""
+"""A table's cells, as the page words them and as the workbook and DataFrames hold them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, get_args
 
+from riskreport.blocks.table import STATUS, Cell, Column, Estimate, NumberStyle, Table, is_empty
+from riskreport.names import plain_number
 from riskreport.wording import BLANK, Words
 
-NUMBER_FORMATS = {
-    "int": "#,##0",
-    "count": "#,##0.0",
-    "signed": "+#,##0;-#,##0;0",
-    "money": "#,##0",
-    "money_change": "+#,##0;-#,##0;0",
-    "pct": "0.00%",
-    "pct0": "0%",
-    "points": "+0.00%;-0.00%;0.00%",
-    "auc": "0.000",
-    "auc_change": "+0.000;-0.000;0.000",
-    "two": "0.00",
-    "p": "0.0000",
-    "score": "General",
-}
+SHORT_TEXT = 13  # characters; it is kept on one line
+UNBROKEN_ROWS = 13  # so few are kept on one page
+
+
+def is_number(column: Column) -> bool:
+    return column.style in get_args(NumberStyle)
+
+
+def label_of(column: Column, words: Words) -> str:
+    return words(f"columns.{column.key}") if column.label is None else column.label
+
+
+def flat_columns(table: Table, words: Words) -> list[Column]:
+    """Labelled and plain, with the ends of each interval in columns of their own."""
+
+    def plain(cell: Any) -> Any:
+        return cell.value if isinstance(cell, Enum) else plain_number(cell)
+
+    flat = []
+    for column in table.filled:
+        label = label_of(column, words)
+        estimates = [cell if isinstance(cell, Estimate) else None for cell in column.cells]
+        values = [estimate.value if estimate else cell for cell, estimate in zip(column.cells, estimates, strict=True)]
+        flat.append(replace(column, cells=list(map(plain, values)), label=label))
+        if any(estimates):
+            lows = [plain(estimate and estimate.low) for estimate in estimates]
+            highs = [plain(estimate and estimate.high) for estimate in estimates]
+            flat.append(Column(f"{column.key}_low", column.style, lows, words("columns.low", of=label)))
+            flat.append(Column(f"{column.key}_high", column.style, highs, words("columns.high", of=label)))
+    return flat
 
 
 @dataclass(frozen=True)
-class Column:
-    key: str
-    style: str  # of `Words.format_field`
-    label: str
-
-    @property
-    def is_number(self) -> bool:
-        return self.style in NUMBER_FORMATS
+class CellText:
+    text: str
+    css: str = ""
+    interval: str = ""
+    status: str = ""
 
 
 @dataclass(frozen=True)
-class Table:
-    name: str
+class RowText:
+    css: str
+    cells: list[CellText]
+
+
+@dataclass(frozen=True)
+class TableText:
     title: str
-    columns: list[Column]
-    rows: list[list[Any]]  # a cell is a value, or a mapping of value, low and high
-
-    def flat(self, words: Words) -> "Table":
-        """With the ends of each interval in columns of their own."""
-        columns, cells = [], []
-        for index, column in enumerate(self.columns):
-            values = [row[index] for row in self.rows]
-            columns.append(column)
-            cells.append([value["value"] if isinstance(value, Mapping) else value for value in values])
-            for end in ("low", "high") if any(isinstance(value, Mapping) for value in values) else ():
-                columns.append(Column(f"{column.key}_{end}", column.style, words(f"columns.{end}", of=column.label)))
-                cells.append([value[end] if isinstance(value, Mapping) else None for value in values])
-        return Table(self.name, self.title, columns, [list(row) for row in zip(*cells, strict=True)])
+    css: str
+    anchor: str
+    header: list[CellText]
+    rows: list[RowText]
+    notes: list[str]
 
 
-def make_table(name: str, title: str, rows: Iterable[Any], specs: Sequence[Any], words: Words) -> Table:
-    """A spec is "PATH:STYLE[:LABEL_KEY]", or (PATH, STYLE, LABEL). A column with nothing in it is left out."""
-    rows = list(rows)
-    columns, cells = [], []
-    for spec in specs:
-        if isinstance(spec, str):
-            path, style, *named = spec.split(":")
-            key = named[0] if named else path.rpartition(".")[2]
-            column = Column(key, style, words(f"columns.{key}"))
-        else:
-            path, style, label = spec
-            column = Column(label, style, label)
-        values = [pick(row, path) for row in rows]
-        if not all(map(_is_empty, values)):
-            columns.append(column)
-            cells.append(values)
-    return Table(name, title, columns, [list(row) for row in zip(*cells, strict=True)])
+def table_text(table: Table, words: Words) -> TableText:
+    columns = table.filled
+    size = len(columns[0].cells)
+    shown = range(size)[table.shown or slice(None)]
+    shortened = words("page.rows_shown", shown=len(shown), total=size) if len(shown) < size else ""
+    return TableText(
+        title=table.title,
+        css="table" + " whole" * (len(shown) <= UNBROKEN_ROWS) + " stacked" * table.stacked,
+        anchor=table.anchor,
+        header=[CellText(label_of(column, words), "" if is_number(column) else "l") for column in columns],
+        rows=[
+            RowText(table.marks[row] if table.marks else "", [_text(one.cells[row], one, words) for one in columns])
+            for row in shown
+        ],
+        notes=[note for note in (shortened, table.note) if note],
+    )
 
 
-def pick(row: Any, path: str | int) -> Any:
-    """The value at a dotted path, or None if there is none on the way."""
-    for step in str(path).split("."):
-        if row is None:
-            return None
-        row = row.get(step) if isinstance(row, Mapping) else row[int(step)]
-    return row
+def _text(cell: Cell, column: Column, words: Words) -> CellText:
+    if isinstance(cell, Estimate):
+        return _estimate_text(cell, str(column.style), words)
+    text = words.format_field(plain_number(cell), str(column.style))
+    if column.style == STATUS and cell:
+        return CellText(text, "l", status=str(cell))
+    if is_number(column):
+        return CellText(text, "w" if isinstance(cell, str) else "")
+    return CellText(text, "l" if column.style == "month" or len(text) < SHORT_TEXT else "l w")
 
 
-def _is_empty(value: Any) -> bool:
-    return value is None or (isinstance(value, Mapping) and value["value"] is None and value["low"] is None)
-
-
-def cell_text(value: Any, style: str, words: Words) -> tuple[str, str]:
-    """A cell's main text, and its interval if it has one."""
-    if not isinstance(value, Mapping):
-        return words.format_field(value, style), ""
-    if _is_empty(value):
-        return BLANK, ""
-    low, high = (words.format_field(value[end], style) for end in ("low", "high"))
-    if value["value"] is None:
-        return words("units.range", low=low, high=high), ""
+def _estimate_text(estimate: Estimate, style: str, words: Words) -> CellText:
+    if is_empty(estimate):
+        return CellText(BLANK)
+    value, low, high = (words.format_field(end, style) for end in (estimate.value, estimate.low, estimate.high))
+    if estimate.value is None:
+        return CellText(words("units.range", low=low, high=high))
+    if estimate.low is None:
+        return CellText(value)
     between = "units.signed_interval" if style == "auc_change" else "units.interval"
-    interval = "" if value["low"] is None else words(between, low=low.rstrip("%"), high=high.rstrip("%"))
-    return words.format_field(value["value"], style), interval
+    return CellText(value, interval=words(between, low=low.rstrip("%"), high=high.rstrip("%")))

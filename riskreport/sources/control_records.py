@@ -40,7 +40,8 @@ def is_trailer(row: Sequence[str], preceding: Sequence[Sequence[str]], rows: int
     """Of a file's last row, after so many `rows`. Raises if it counts more rows than the file has."""
     if _starts_as_data(row, preceding) or not _stands_out(row, preceding):
         return False
-    first, is_ragged = row[0].strip(), len(row) != len(preceding[-1])
+    first = row[0].strip()
+    is_ragged = len(row) != len(preceding[-1])
     marker = re.match(_TRAILER, first)
     rest = first[marker.end() :] if marker else first if re.search(r"\d (rows|records)", first) else ""
     counts = [
@@ -52,6 +53,8 @@ def is_trailer(row: Sequence[str], preceding: Sequence[Sequence[str]], rows: int
         return False
     if stated := [count for count in counts if rows / 2 <= count <= 50 * rows and count < 10**7]:
         raise DataError(
-            f"{file} has {rows:,} rows, but its trailer record counts {min(stated):,}. Export or copy it again."
+            f"{file} has {rows:,} rows, but its trailer record counts {min(stated):,}. Export or copy it again.",
+            code="trailer_count",
+            subject=file,
         )
     return True

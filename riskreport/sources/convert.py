@@ -41,7 +41,8 @@ class Converter:
         def located(alias: str, error: CellError) -> DataError:
             return cell_error(file, int(block.rows[error.index]), self.fields[alias].column, str(error))
 
-        self.first_file, typed = self.first_file or file, {}
+        self.first_file = self.first_file or file
+        typed = {}
         for alias, cells in block.cells.items():
             try:
                 typed[alias] = self._column(alias, _plain(cells), block.point_is_usual, file)

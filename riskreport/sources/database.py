@@ -35,7 +35,8 @@ def _raw_url(source: Source) -> str:
 
 
 def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> Iterator[Block]:
-    name, engine = name_of(source), _engine(source, folder)
+    name = name_of(source)
+    engine = _engine(source, folder)
     refuse_writes(str(source.query), name)
     # SQLite compares dates as text, where the T sorts after every other way to write that day.
     parameters = {"period_end": period_end.isoformat() if engine.name == "sqlite" else period_end}
@@ -60,12 +61,14 @@ def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> 
     except exc.SQLAlchemyError as error:
         why = scrub(reason(getattr(error, "orig", None) or error), url_secrets(_raw_url(source)))
         if not connected:
-            raise TransientError(f"Cannot read {name}: {why}.") from None
+            raise TransientError(f"Cannot read {name}: {why}.", code="unreachable", subject=name) from None
         why, names = without_literals(why, str(source.query))
         why = private(why, "a value is wrong") if isinstance(error, exc.DataError) else without_quotes(why, names)
         if _is_transient(error, engine.name):
-            raise TransientError(f"Cannot read {name}: {why}.") from None
-        raise DataError(f"The query on {name} failed: {why}. Correct it; it may only read.") from None
+            raise TransientError(f"Cannot read {name}: {why}.", code="unreachable", subject=name) from None
+        raise DataError(
+            f"The query on {name} failed: {why}. Correct it; it may only read.", code="query_failed", subject=name
+        ) from None
     finally:
         engine.dispose()
 
@@ -91,15 +94,19 @@ def _engine(source: Source, folder: Path) -> sqlalchemy.Engine:
     except exc.NoSuchModuleError:
         raise ConfigError(
             f"SQLAlchemy has no dialect {url.drivername!r}. Correct the url (PostgreSQL's starts with postgresql://), "
-            "or pip install the dialect's package."
+            "or pip install the dialect's package.",
+            code="database_url",
         ) from None
     except (exc.ArgumentError, ValueError):
-        raise ConfigError("The source's url is not a database URL like postgresql://user:password@host/name.") from None
+        raise ConfigError(
+            "The source's url is not a database URL like postgresql://user:password@host/name.", code="database_url"
+        ) from None
     except ImportError as error:
         package = {"psycopg": "'psycopg[binary]'", "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
         raise SourceError(
             f"Reading {name_of(source)} needs a driver. Install it with: "
-            f"pip install {package.get(str(error.name), error.name)}"
+            f"pip install {package.get(str(error.name), error.name)}",
+            code="missing_driver",
         ) from None
 
 
@@ -108,5 +115,5 @@ def _beside_config(url: URL, folder: Path) -> URL:
         return url
     path = folder / (url.database or "")
     if not path.is_file():  # connecting would create it
-        raise DataError(f"The SQLite file {path} does not exist. Correct the source's url.")
+        raise DataError(f"The SQLite file {path} does not exist. Correct the source's url.", code="no_file")
     return url.set(database=str(path))

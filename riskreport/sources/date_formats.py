@@ -10,9 +10,16 @@ _MONTHS = "january february march april may june july august september october n
 MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (9, 4, 3)}
 MONTH_NAME = "|".join(MONTH_NUMBERS)
 
-_Y, _YY, _M, _D = r"(?P<y>\d{4})", r"(?P<y>\d{4}|\d\d)", r"(?P<m>\d\d?)", r"(?P<d>\d\d?)"
-_MM, _DD, _RECENT = r"(?P<m>\d\d)", r"(?P<d>\d\d)", r"(?P<y>19[5-9]\d|20\d\d)"
-_NAME, _GAP, _SEPARATOR = rf"(?P<m>{MONTH_NAME})", r"[-/., ]*", r" ?[-/.] ?"
+_Y = r"(?P<y>\d{4})"
+_YY = r"(?P<y>\d{4}|\d\d)"
+_M = r"(?P<m>\d\d?)"
+_D = r"(?P<d>\d\d?)"
+_MM = r"(?P<m>\d\d)"
+_DD = r"(?P<d>\d\d)"
+_RECENT = r"(?P<y>19[5-9]\d|20\d\d)"
+_NAME = rf"(?P<m>{MONTH_NAME})"
+_GAP = r"[-/., ]*"
+_SEPARATOR = r" ?[-/.] ?"
 
 
 class Format(Protocol):
@@ -32,7 +39,8 @@ class Pattern:
         match = re.fullmatch(self.pattern, text.lower())
         if not match:
             return None
-        year, month = int(match["y"]), match.groupdict().get("m") or "1"
+        year = int(match["y"])
+        month = match.groupdict().get("m") or "1"
         if len(match["y"]) == 2:
             year += 2000 if year < 69 else 1900
         try:

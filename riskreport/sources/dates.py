@@ -18,7 +18,8 @@ class DateColumn:
     """Reads one column, block by block, keeping the formats that fit every value so far."""
 
     def __init__(self, date_format: str | None, zone: str | None) -> None:
-        self.date_format, self.clock = date_format, Clock(zone)
+        self.date_format = date_format
+        self.clock = Clock(zone)
         self.formats = [stated_format(date_format)] if date_format else list(USUAL)
         self.dates: dict[str, list[date]] = {}  # each text under each format
 
@@ -42,7 +43,8 @@ class DateColumn:
         written = pc.utf8_trim_whitespace(cells.dictionary)
         bare = pc.replace_substring_regex(written, _TIME, "").dictionary_encode()
         values = [" ".join(value.split()) for value in bare.dictionary.to_pylist()]
-        in_use, had_rows = self.formats[0], bool(self.dates)
+        in_use = self.formats[0]
+        had_rows = bool(self.dates)
         for position, value in enumerate(values):
             if value not in self.dates and value.lower() not in BLANKS and not self._learn(value):
                 index = first_true(pc.equal(bare.indices.take(cells.indices), position))

@@ -56,7 +56,8 @@ def read(file: File, source: Source, fields: Fields) -> Iterator[Block]:
 
 def _rows(file: File, source: Source, layout: _Layout) -> Iterator[tuple[Rows, int]]:
     """Blocks of rows without the trailer record. The last comes with how many records were passed over in all."""
-    misfits, count = _Misfits(file, layout), 0
+    misfits = _Misfits(file, layout)
+    count = 0
     held = None  # until it is known whether it is the last
     for columns, numbers in _batches(file, source, layout, misfits):
         filled = np.array([column.is_valid().to_numpy(zero_copy_only=False) for column in columns])
@@ -89,14 +90,20 @@ def _open(file: File) -> Any:
     with zipfile.ZipFile(file.path) as archive:
         members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
         if len(members) != 1:
-            raise DataError(f"{file.name} holds {len(members)} files. Zip each CSV file on its own.")
+            raise DataError(
+                f"{file.name} holds {len(members)} files. Zip each CSV file on its own.",
+                code="several_in_zip",
+                subject=file.name,
+            )
         return archive.open(members[0])
 
 
 def _not_text(file: File, source: Source) -> DataError:
     return DataError(
         f"{file.name} is not {source.encoding} text. Set encoding in the source: for example cp949 for Korean "
-        "Windows, cp1252 for Western Windows, or utf-16 for Excel's Unicode text. A workbook's name must end in .xlsx."
+        "Windows, cp1252 for Western Windows, or utf-16 for Excel's Unicode text. A workbook's name must end in .xlsx.",
+        code="encoding",
+        subject=file.name,
     )
 
 
@@ -108,27 +115,35 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
     except UnicodeError:
         raise _not_text(file, source) from None
     except (OSError, RuntimeError, zipfile.BadZipFile, zlib.error):
-        raise DataError(f"{file.name} is damaged, encrypted or not what its name says. Export it again.") from None
+        raise DataError(
+            f"{file.name} is damaged, encrypted or not what its name says. Export it again.",
+            code="damaged",
+            subject=file.name,
+        ) from None
     lines = list(islice(io.StringIO(text, newline=""), 2 * limits.TITLE_ROWS))
     if any("\0" in line for line in lines):
         raise _not_text(file, source)
     if not any(line.strip() for line in lines):
-        raise DataError(f"{file.name} is empty. Export it again, or leave it out of source.")
+        raise DataError(
+            f"{file.name} is empty. Export it again, or leave it out of source.", code="empty_file", subject=file.name
+        )
     if max(map(len, lines)) > limits.LINE_BYTES:
-        raise DataError(f"{file.name} {_LONG_LINE}")
+        raise DataError(f"{file.name} {_LONG_LINE}", code="over_limit", subject=file.name)
 
     def under(delimiter: str) -> tuple[tuple[int, int], _Layout]:
         rows, ends = _records(lines, delimiter)
         fit, index = find_header(rows, fields)
         if source.columns:
             index = 0 if is_header_record(rows[0], rows[1:NEIGHBOURS][:-1]) else -1
-            header, fit = list(source.columns), (-abs(len(rows[index + 1]) - len(source.columns)), 0)
+            header = list(source.columns)
+            fit = (-abs(len(rows[index + 1]) - len(source.columns)), 0)
         else:
             header = rows[index]
         while len(header) > 1 and not header[-1].strip():
             header = header[:-1]
         first = next((row for row in rows[index + 1 :] if any(cell.strip() for cell in row)), header)
-        first_row, width = 1 + (ends[index] if index >= 0 else 0), max(len(header), len(first))
+        first_row = 1 + (ends[index] if index >= 0 else 0)
+        width = max(len(header), len(first))
         return fit, _Layout(delimiter, header, first_row, width, bool(source.columns) and index == 0)
 
     return max(map(under, source.delimiter or ",;\t|"), key=lambda found: found[0])[1]
@@ -179,7 +194,9 @@ class _Misfits:
         return DataError(
             f"{self.file.name}, row {number}: has {fields} field{'s' * (fields != 1)} where the header has "
             f"{len(self.layout.header)}. Remove the row if it is a note, or put quotes around a value that "
-            f"contains {self.layout.delimiter!r}."
+            f"contains {self.layout.delimiter!r}.",
+            code="field_count",
+            subject=self.file.name,
         )
 
 
@@ -235,9 +252,11 @@ def _batches(
         if "UTF8" in str(error):
             raise _not_text(file, source) from None
         if "straddl" in str(error):
-            raise DataError(f"{file.name} {_LONG_LINE}") from None
+            raise DataError(f"{file.name} {_LONG_LINE}", code="over_limit", subject=file.name) from None
         if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
-            raise DataError(f"{file.name} is damaged or cut short. Export it again.") from None
+            raise DataError(
+                f"{file.name} is damaged or cut short. Export it again.", code="damaged", subject=file.name
+            ) from None
 
 
 def _refuse_runaway_quote(column: pa.Array, position: int, rows: np.ndarray, file: File, layout: _Layout) -> None:
@@ -253,4 +272,8 @@ def _refuse_runaway_quote(column: pa.Array, position: int, rows: np.ndarray, fil
             and rest_of_row + later
             and (rest_of_row + later) % (layout.width - 1) == 0
         ):
-            raise DataError(f"{file.name}, row {rows[index]}: a quote is not closed and swallows later rows. Close it.")
+            raise DataError(
+                f"{file.name}, row {rows[index]}: a quote is not closed and swallows later rows. Close it.",
+                code="open_quote",
+                subject=file.name,
+            )

@@ -56,13 +56,17 @@ def local_files(pattern: str, folder: Path) -> tuple[Listing, list[File]]:
         raise _nothing_at(folder / listing.pattern)
     for file in files:
         if not os.access(file.path, os.R_OK):
-            raise DataError(f"{file.name} cannot be read. Check its permissions.")
+            raise DataError(f"{file.name} cannot be read. Check its permissions.", code="unreadable", subject=file.name)
     return listing, files
 
 
 def _nothing_at(path: Path) -> DataError:
     if path.is_dir():
-        return DataError(f"The folder {path} holds no Parquet files. For other files use a glob, such as *.csv.")
+        return DataError(
+            f"The folder {path} holds no Parquet files. For other files use a glob, such as *.csv.",
+            code="no_file",
+            subject=str(path),
+        )
     siblings = [sibling.name for sibling in path.parent.iterdir()] if path.parent.is_dir() else []
-    mend = did_you_mean(path.name, siblings) or " Correct source; a relative path starts at the config's folder."
-    return DataError(f"No file matches {path}.{mend}")
+    fix = did_you_mean(path.name, siblings) or " Correct source; a relative path starts at the config's folder."
+    return DataError(f"No file matches {path}.{fix}", code="no_file", subject=str(path))

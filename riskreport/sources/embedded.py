@@ -43,14 +43,21 @@ def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
                 connection.execute("SET enable_progress_bar = false")
                 yield DuckDB(connection, folder, scratch, choice.max_scores or 15_000_000)
         except duckdb.OutOfMemoryException:
-            raise OutputError("Out of memory while counting. Raise engine.memory_mb, or use engine: spark.") from None
+            raise OutputError(
+                "Out of memory while counting. Raise engine.memory_mb, or use engine: spark.", code="out_of_memory"
+            ) from None
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise DataError(f"Cannot read the data: {discreet_reason(error)}. Export it again.") from None
+            raise DataError(
+                f"Cannot read the data: {discreet_reason(error)}. Export it again.", code="damaged"
+            ) from None
 
 
 class DuckDB:
     def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, scratch: Path, max_scores: int) -> None:
-        self.connection, self.folder, self.scratch, self.max_scores = connection, folder, scratch, max_scores
+        self.connection = connection
+        self.folder = folder
+        self.scratch = scratch
+        self.max_scores = max_scores
         self.serial = count()
         self.listings: list[Listing] = []
 
@@ -66,7 +73,9 @@ class DuckDB:
         earlier = len(self.listings)
         for source in map(request.with_zone, sources):
             if source.table:
-                raise ConfigError("A source with table needs engine: spark. For a database, use url and query.")
+                raise ConfigError(
+                    "A source with table needs engine: spark. For a database, use url and query.", code="wrong_engine"
+                )
             if not source.path:
                 frame, found = self._load_unfiled(source, request, len(inputs))
                 frames.append(frame)
@@ -98,7 +107,8 @@ class DuckDB:
     def _load_files(
         self, files: list[File], source: Source, request: Request, first: int
     ) -> tuple[list[Frame], list[Input]]:
-        parts, snapshots = [], dict[str, int]()
+        parts = []
+        snapshots = dict[str, int]()
         for index, file in enumerate(files, first):
             stored, constants = split_fields(request, source, file.snapshot, parquet.folder_columns(file))
             read = partial(reader_of(file, source).read, file, source)

@@ -1,6 +1,6 @@
 """The columns that a run asks a source for, and how they are found in its header."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -93,13 +93,21 @@ def quoted_cell(value: object) -> str:
 
 
 def cell_error(file: str, row: int | None, column: str, problem: str) -> DataError:
-    return DataError(f"{file}, {f'row {row}, ' if row else ''}column {quoted(column)}: {problem}")
+    return DataError(
+        f"{file}, {f'row {row}, ' if row else ''}column {quoted(column)}: {problem}", code="bad_column", subject=column
+    )
+
+
+def header_error(problems: Iterable[str]) -> DataError:
+    message = "\n".join(list(dict.fromkeys(problems))[:20])
+    return DataError(message, code="header", subject=message)
 
 
 def find_columns(header: Sequence[str], fields: Fields, file: str) -> dict[str, int]:
     """Each field's position in the header. Optional fields that are absent are left out."""
     keys = [name_key(name) for name in header]
-    positions, problems = {}, []
+    positions = {}
+    problems = []
     for alias, field in fields.items():
         key = name_key(field.column)
         if keys.count(key) > 1:
@@ -109,17 +117,17 @@ def find_columns(header: Sequence[str], fields: Fields, file: str) -> dict[str, 
         elif not field.optional:
             problems.append(_missing_column(file, field, header))
     if problems:
-        raise DataError("\n".join(dict.fromkeys(problems)))
+        raise header_error(problems)
     return positions
 
 
 def _missing_column(file: str, field: Field, header: Sequence[str] = ()) -> str:
     # The header is not listed: in a file that has none it would be an applicant's row.
-    mend = did_you_mean(field.column, header) or (
+    fix = did_you_mean(field.column, header) or (
         " Correct the name; for a source that lacks the column, names it otherwise or has no header,"
         " see constants, rename and columns."
     )
-    return f"{file} has no column {quoted(field.column)}, which {field.setting} names.{mend}"
+    return f"{file} has no column {quoted(field.column)}, which {field.setting} names.{fix}"
 
 
 def absent_fields(found: Container[str], fields: Fields, file: str, header: Sequence[str]) -> dict[str, str]:

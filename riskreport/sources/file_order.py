@@ -19,7 +19,9 @@ def date_in_name(name: str, date_format: str) -> date:
         if "." not in stem:
             raise DataError(
                 f"The name of {name} does not fit from_file_name {quoted(date_format)}. "
-                "Rename the file, or correct the format."
+                "Rename the file, or correct the format.",
+                code="file_name",
+                subject=name,
             )
         stem = stem.rpartition(".")[0]
     return day
@@ -42,9 +44,11 @@ def in_date_order(names: Mapping[str, str]) -> tuple[list[str], str | None]:
     orders = [sorted(found, key=lambda key: found[key][0]) for found in best]
 
     if orders and len(orders[0]) == len(natural):
-        order, rivals = orders[0], orders
+        order = orders[0]
+        rivals = orders
     else:
-        order, rivals = natural, [[key for key in natural if key in found] for found in best[:1]] + orders
+        order = natural
+        rivals = [[key for key in natural if key in found] for found in best[:1]] + orders
     is_unsure = any(rival != rivals[0] for rival in rivals) or _has_unread_months(texts, best)
     doubt = (
         f"The names {names[natural[0]]} to {names[natural[-1]]} do not settle which file is the later one, and some "

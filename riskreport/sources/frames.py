@@ -25,7 +25,9 @@ def frame_blocks(frame: Any, name: str, fields: Fields) -> Iterator[Block]:
         header = frame.column_names
         columns = {alias: frame.column(at) for alias, at in find_columns(header, fields, name).items()}
     else:
-        raise ConfigError(f"A source must be a path, a mapping or a DataFrame, not a {type(frame).__name__}.")
+        raise ConfigError(
+            f"A source must be a path, a mapping or a DataFrame, not a {type(frame).__name__}.", code="bad_source"
+        )
     for start in range(0, len(frame), BLOCK_ROWS):
         cells = {alias: column.slice(start, BLOCK_ROWS).combine_chunks() for alias, column in columns.items()}
         yield Block(cells, np.arange(start, min(start + BLOCK_ROWS, len(frame))) + 1, header)

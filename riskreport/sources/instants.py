@@ -11,7 +11,8 @@ _TIME_AND_OFFSET = (
 )
 UTC_NAMES = ("UTC", "Etc/UTC", "GMT", "Z", "+00:00")
 SET_TIMEZONE = "Set timezone in the source to the lender's own, such as Asia/Seoul or UTC."
-HOUR, DAY = 60, 24 * 60
+HOUR = 60
+DAY = 24 * 60
 Minutes = NDArray[np.int64]
 
 
@@ -47,7 +48,8 @@ class Clock:
         def number(name: str) -> Minutes:
             return np.asarray(pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.int64()))
 
-        half, hour = np.asarray(pc.utf8_lower(parts.field("half"))), number("hour")
+        half = np.asarray(pc.utf8_lower(parts.field("half")))
+        hour = number("hour")
         hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
         sign = np.where(np.asarray(parts.field("sign")) == "-", -1, 1)
         offsets = sign * (number("hours") * HOUR + number("minutes"))
@@ -66,7 +68,8 @@ class Clock:
         self.month_starts.update(np.unique(ahead[np.abs(ahead) <= 14 * HOUR]).tolist())
 
     def doubt(self) -> str | None:
-        west, east = min(self.offsets, default=0), max(self.offsets, default=0)
+        west = min(self.offsets, default=0)
+        east = max(self.offsets, default=0)
         if east - west > HOUR and any(west < start <= east for start in self.month_starts):  # more than summer time
             return (
                 f"has times with different offsets, and some fall in one month or another by the zone. {SET_TIMEZONE}"

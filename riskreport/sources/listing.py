@@ -107,5 +107,6 @@ def _refuse_tables(store: Store, files: list[str]) -> None:
             if store.holds(folder, log):
                 raise DataError(
                     f"{store.shown(folder)} is {kind} table, whose files keep replaced and deleted rows. "
-                    "Export it to a folder of its own, or name it under table with engine: spark."
+                    "Export it to a folder of its own, or name it under table with engine: spark.",
+                    code="versioned_table",
                 )

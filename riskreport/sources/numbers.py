@@ -56,7 +56,8 @@ class NumberColumn:
     def settle(self, mark: str) -> None:
         """Keep one mark. If it is not the one in use and that mattered, the column must be read again."""
         changed = self.marks[0] != mark and self.doubt is not None
-        self.marks, self.doubt = [mark], None
+        self.marks = [mark]
+        self.doubt = None
         if changed:
             raise ReadAgainError
 

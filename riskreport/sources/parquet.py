@@ -20,7 +20,9 @@ def opened(file: File) -> Iterator[pq.ParquetFile]:
         with pq.ParquetFile(file.path, coerce_int96_timestamp_unit="us") as parquet:
             yield parquet
     except (pa.ArrowInvalid, OSError):
-        raise DataError(f"{file.name} is empty, damaged or not a Parquet file. Export it again.") from None
+        raise DataError(
+            f"{file.name} is empty, damaged or not a Parquet file. Export it again.", code="damaged", subject=file.name
+        ) from None
 
 
 def schema_of(parquet: pq.ParquetFile) -> pa.Schema:

@@ -22,8 +22,14 @@ def _parse(file: File, source: Source, **options: Any) -> tuple[Any, Any]:
         return pyreadstat.read_sas7bdat(file.path, encoding=encoding, output_format="dict", **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         if isinstance(error, UnicodeError) or "encoding" in str(error) or "character set" in str(error):
-            raise DataError(f"{file.name} is not in the encoding it declares. Set encoding, such as cp949.") from None
-        raise DataError(f"{file.name} is damaged or not a SAS7BDAT file. Export it again.") from None
+            raise DataError(
+                f"{file.name} is not in the encoding it declares. Set encoding, such as cp949.",
+                code="encoding",
+                subject=file.name,
+            ) from None
+        raise DataError(
+            f"{file.name} is damaged or not a SAS7BDAT file. Export it again.", code="damaged", subject=file.name
+        ) from None
 
 
 def header_of(file: File, source: Source) -> list[str]:

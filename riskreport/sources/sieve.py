@@ -17,7 +17,8 @@ from riskreport.sources.numbers import loose_numbers
 from riskreport.sources.sums import Sums
 
 LEADING_COLUMNS = 4  # the word that marks a totals row is in one of these
-SAMPLE, FEW_SHAPES = 400, 50
+SAMPLE = 400
+FEW_SHAPES = 50
 _WORD = "(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt(?:summe)?|average|합 ?계|총 ?계|소 ?계|총합계?|계)"
 _TOTAL = rf"(?i)^[ *(\[]*{_WORD}(?:[ :(]|$)| {_WORD}[ :]*$"
 _ONLY_TOTAL = rf"(?i)^[ *(\[]*{_WORD}[ :)\]]*$"

@@ -38,7 +38,9 @@ def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
         from pyspark.errors import AnalysisException, PySparkException
         from pyspark.sql import SparkSession
     except ImportError:
-        raise SourceError("engine: spark needs PySpark. Install it with: pip install 'pyspark[connect]'") from None
+        raise SourceError(
+            "engine: spark needs PySpark. Install it with: pip install 'pyspark[connect]'", code="missing_driver"
+        ) from None
     remote = choice.remote.get_secret_value() if choice.remote else ""
     kept: list[Any] = []
     try:
@@ -55,7 +57,10 @@ def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
 
 class Spark:
     def __init__(self, session: Any, folder: Path, max_scores: int, kept: list[Any]) -> None:
-        self.session, self.folder, self.max_scores, self.kept = session, folder, max_scores, kept
+        self.session = session
+        self.folder = folder
+        self.max_scores = max_scores
+        self.kept = kept
         self.listings: list[Listing] = []
 
     def keep(self, frame: Frame) -> Frame:
@@ -79,12 +84,19 @@ class Spark:
         elif hasattr(source.frame, "sparkSession"):
             yield "DataFrame", source.frame
         elif not source.path or any(re.search(r"\.(csv|txt|gz|zip|xlsx?|sas7bdat)$", path) for path in source.path):
-            raise ConfigError("engine: spark reads tables, Parquet and Spark DataFrames. Use the default engine.")
-        cluster, seen = Cluster(self.session, self.folder), set()
+            raise ConfigError(
+                "engine: spark reads tables, Parquet and Spark DataFrames. Use the default engine.", code="wrong_engine"
+            )
+        cluster = Cluster(self.session, self.folder)
+        seen = set()
         for pattern in source.path:
             listing = list_files(cluster, pattern if "://" in pattern else os.path.normpath(self.folder / pattern))
             if not listing.snapshots:
-                raise DataError(f"No file matches {cluster.shown(listing.pattern)}. Correct source.")
+                raise DataError(
+                    f"No file matches {cluster.shown(listing.pattern)}. Correct source.",
+                    code="no_file",
+                    subject=cluster.shown(listing.pattern),
+                )
             self.listings.append(listing)
             for snapshot, entries in listing.snapshots.items():
                 if snapshot not in seen:
@@ -97,7 +109,8 @@ class Spark:
         from pyspark.sql import functions
 
         stored = self.session.read.option("recursiveFileLookup", "true").parquet(*map(escaped, files))
-        own, partitions = set(map(name_key, stored.columns)), list(map(partition_of, files))
+        own = set(map(name_key, stored.columns))
+        partitions = list(map(partition_of, files))
         wanted = {name_key(field.column): field for field in split_fields(request, source, snapshot, {})[0].values()}
         path = functions.url_decode(functions.regexp_replace(functions.col("_metadata.file_path"), r"\+", "%2B"))
         added = {}

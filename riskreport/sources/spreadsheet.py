@@ -24,7 +24,8 @@ from riskreport.sources.layout import find_header
 from riskreport.sources.sieve import Rows, Sieve
 from riskreport.sources.xlsx import Package, Place
 
-LAST_ROW, LAST_ROW_OF_XLS = 1_048_576, 65_536
+LAST_ROW = 1_048_576
+LAST_ROW_OF_XLS = 65_536
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ def _filled(row: list[str]) -> int:
 def _cut_short(file: File, rows: int) -> DataError:
     return DataError(
         f"{file.name} fills Excel's last row, {rows:,}, so the export was probably cut short. "
-        "Export it as CSV or Parquet, or delete a stray cell in that row."
+        "Export it as CSV or Parquet, or delete a stray cell in that row.",
+        code="cut_short",
+        subject=file.name,
     )
 
 
@@ -104,7 +107,9 @@ def _mostly_empty(file: File, sheet: str, corner: Place) -> DataError:
         return _cut_short(file, LAST_ROW)
     return DataError(
         f"{file.name}: the sheet {quoted(sheet)} reaches row {corner[0]:,} and column {corner[1]:,}, which is over the "
-        f"limit of {limits.SHEET_CELLS:,} cells for a mostly empty sheet. Delete the stray cells outside the table."
+        f"limit of {limits.SHEET_CELLS:,} cells for a mostly empty sheet. Delete the stray cells outside the table.",
+        code="over_limit",
+        subject=file.name,
     )
 
 
@@ -115,8 +120,10 @@ def _sheet(file: File, source: Source, fields: Fields) -> _Sheet:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             chosen = [name for name in names if not source.sheet or name_key(name) == name_key(source.sheet)]
             if source.sheet and not chosen:
-                mend = did_you_mean(source.sheet, names) or f" Set sheet to one of {', '.join(map(quoted, names))}."
-                raise DataError(f"{file.name} has no sheet {quoted(source.sheet)}.{mend}")
+                fix = did_you_mean(source.sheet, names) or f" Set sheet to one of {', '.join(map(quoted, names))}."
+                raise DataError(
+                    f"{file.name} has no sheet {quoted(source.sheet)}.{fix}", code="no_sheet", subject=file.name
+                )
             package = Package(file.path)
             for name in chosen:  # before loading, which takes memory for every empty cell too
                 if corner := package.stray_corner(name, limits.SHEET_CELLS):
@@ -127,7 +134,9 @@ def _sheet(file: File, source: Source, fields: Fields) -> _Sheet:
     except (CalamineError, OSError, zipfile.BadZipFile, zlib.error, ParseError):
         raise DataError(
             f"{file.name} is not a workbook, or is locked with a password. Exports with this suffix are often web "
-            "pages or text: open it in Excel and save it as .xlsx or CSV, or for text set delimiter in the source."
+            "pages or text: open it in Excel and save it as .xlsx or CSV, or for text set delimiter in the source.",
+            code="damaged",
+            subject=file.name,
         ) from None
 
 
@@ -137,14 +146,18 @@ def _with_the_columns(
     """The sheet's name, its header, and the index of its first row of data."""
     tops = {name: _top(sheet) for name, sheet in sheets.items() if sheet.height}
     if not tops:
-        raise DataError(f"{file.name} is empty. Export it again, or leave it out of source.")
+        raise DataError(
+            f"{file.name} is empty. Export it again, or leave it out of source.", code="empty_file", subject=file.name
+        )
     found = {name: find_header(top, fields) for name, top in tops.items()}
     best = max(found, key=lambda name: found[name][0])
     rivals = [name for name, (fit, _) in found.items() if fit[0] == found[best][0][0]]
     if len(rivals) > 1 and (found[best][0][0] or source.columns):
         raise DataError(
             f"{file.name} has the columns on several sheets: {', '.join(map(quoted, rivals))}. Set sheet in the "
-            "source; to read them all, list the file once for each."
+            "source; to read them all, list the file once for each.",
+            code="several_sheets",
+            subject=file.name,
         )
     index = -1 if source.columns else found[best][1]
     return best, list(source.columns) or tops[best][index], index + 1

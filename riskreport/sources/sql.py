@@ -22,12 +22,13 @@ def refuse_writes(query: str, source: str) -> None:
     while words[-1:] == [";"]:
         words.pop()
     if not words or words[0] not in _READING or ";" in words or any(word in _WRITING for word in words):
-        raise DataError(f"The query on {source} may only read. Write it as one SELECT statement.")
+        raise DataError(f"The query on {source} may only read. Write it as one SELECT statement.", code="query_writes")
 
 
 def without_literals(message: str, query: str) -> tuple[str, str]:
     """The database's message with whatever it repeats of the query's literals masked, and the rest of the query."""
-    secret, rest = set(), []
+    secret = set()
+    rest = []
     for kind, text in _tokens(query):
         if kind in tokens.Literal or kind in tokens.Comment:
             secret.update(re.findall(r"\w+", text.lower()))

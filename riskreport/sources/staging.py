@@ -33,9 +33,17 @@ def reader_of(file: File, source: Source) -> ModuleType:
     elif source.delimiter and file.suffix == ".xls":  # many systems give their text exports this name
         name = "delimited"
     elif file.suffix in (".db", ".sqlite", ".sqlite3"):
-        raise DataError(f"{file.name} is a database. Give the source as {{url: 'sqlite:///{file.name}', query: SQL}}.")
+        raise DataError(
+            f"{file.name} is a database. Give the source as {{url: 'sqlite:///{file.name}', query: SQL}}.",
+            code="bad_source",
+            subject=file.name,
+        )
     elif file.suffix in (".xz", ".7z", ".rar", ".json", ".pdf", ".dta", ".sav", ".feather", ".html", ".htm"):
-        raise DataError(f"{file.name}: {file.suffix} files are not read. Unpack it, or export it as CSV or Parquet.")
+        raise DataError(
+            f"{file.name}: {file.suffix} files are not read. Unpack it, or export it as CSV or Parquet.",
+            code="bad_source",
+            subject=file.name,
+        )
     else:
         name = _READERS.get(file.suffix, "delimited")
     return importlib.import_module(f"riskreport.sources.{name}")
@@ -67,12 +75,13 @@ def split_fields(
     """The fields to read, under the source's own names, and those that have one value throughout."""
     own_names = {name_key(ours): theirs for theirs, ours in source.rename.items()}
     given = {name_key(column): value for column, value in {**partition, **source.constants}.items()}
-    stored, constants = {}, dict[str, str | date]()
+    stored = {}
+    constants = dict[str, str | date]()
     for alias, wanted in request.fields.items():
         column = own_names.get(name_key(wanted.column), wanted.column)
         if alias == "date" and request.date_from_file_name:
             if not snapshot:
-                raise ConfigError("outcome.date.from_file_name needs files. Name a column instead.")
+                raise ConfigError("outcome.date.from_file_name needs files. Name a column instead.", code="bad_source")
             constants[alias] = date_in_name(snapshot, request.date_from_file_name)
         elif name_key(column) in given:
             constants[alias] = given[name_key(column)]
@@ -104,7 +113,8 @@ def _converted(
     blocks: Iterator[tuple[int, Block]], parts: list[Part], converter: Converter, staged: list[Staged]
 ) -> Iterator[pa.RecordBatch]:
     for position, block in blocks:
-        part, size = parts[position], len(block.rows)
+        part = parts[position]
+        size = len(block.rows)
         cells = block.cells | {alias: pa.repeat(value, size) for alias, value in part.constants.items()}
         typed = converter.convert(replace(block, cells=cells), part.name)
         staged[position].absent = absent_fields(typed, part.stored, part.name, block.header)
@@ -131,7 +141,9 @@ def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path
                     pending.clear()
             writer.write_table(pa.Table.from_batches(pending, schema))
     except OSError as error:
-        raise OutputError(f"Cannot use the temporary folder: {error}. Free some space, or set TMPDIR.") from None
+        raise OutputError(
+            f"Cannot use the temporary folder: {error}. Free some space, or set TMPDIR.", code="scratch_folder"
+        ) from None
 
 
 def _read_ahead(parts: list[Part]) -> Generator[tuple[int, Block], None, None]:

@@ -58,18 +58,23 @@ class Remote:
 
     def attempt(self, action: Callable[[], T]) -> T:
         """With retries, and with each back end's own errors turned into ours."""
-        name, secrets = safe_url(self.url), [*url_secrets(self.url), *_texts(self.options)]
+        name = safe_url(self.url)
+        secrets = [*url_secrets(self.url), *_texts(self.options)]
 
         def once() -> T:
             try:
                 return action()
             except ImportError:
                 package = _PACKAGES.get(self.protocol, f"'fsspec[{self.protocol}]'")
-                raise SourceError(f"Reading {name} needs a driver. Install it with: pip install {package}") from None
+                raise SourceError(
+                    f"Reading {name} needs a driver. Install it with: pip install {package}", code="missing_driver"
+                ) from None
             except FileNotFoundError as error:
                 if not isinstance(error.__cause__, OSError):  # fsspec says "not found" for a dead web server too
                     raise _nothing_at(name) from None
-                raise TransientError(f"Cannot read {name}: {scrub(reason(error.__cause__), secrets)}.") from None
+                raise TransientError(
+                    f"Cannot read {name}: {scrub(reason(error.__cause__), secrets)}.", code="unreachable", subject=name
+                ) from None
             except Exception as error:
                 kind = SourceError if isinstance(error, PermissionError | TypeError | ValueError) else TransientError
                 raise kind(f"Cannot read {name}: {scrub(reason(error), secrets)}.") from None
@@ -113,9 +118,13 @@ class Remote:
 def download(url: str, source: Source, scratch: Path) -> tuple[Listing, list[File]]:
     remote = Remote(url, source.storage_options)
     if remote.protocol not in fsspec.available_protocols():
-        raise ConfigError(f"{safe_url(url)} is not a store that fsspec knows. A database goes under url, with a query.")
+        raise ConfigError(
+            f"{safe_url(url)} is not a store that fsspec knows. A database goes under url, with a query.",
+            code="bad_source",
+        )
     store, pattern = remote.attempt(lambda: remote.located)
-    listing, target = list_files(remote, pattern), Path(tempfile.mkdtemp(dir=scratch))
+    listing = list_files(remote, pattern)
+    target = Path(tempfile.mkdtemp(dir=scratch))
     files: dict[str, File] = {}
     for snapshot, entries in listing.snapshots.items():
         for entry in entries:
@@ -132,7 +141,7 @@ def download(url: str, source: Source, scratch: Path) -> tuple[Listing, list[Fil
 
 
 def _nothing_at(name: str) -> DataError:
-    return DataError(f"No file matches {name}. Correct source.")
+    return DataError(f"No file matches {name}. Correct source.", code="no_file", subject=name)
 
 
 def _typed(option: Any) -> Any:

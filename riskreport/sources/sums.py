@@ -47,7 +47,9 @@ class Sums:
 
 def _closing_totals(suspects: list[_Suspect]) -> list[int]:
     """Those that equal the sum of the rows since an earlier total, or since the start."""
-    starts, found, is_sure = [(0.0, 0)], [], False
+    starts = [(0.0, 0)]
+    found = []
+    is_sure = False
     loans = 0.0  # the sum of the suspects that turned out to be data
     for one in suspects:
         running = one.before + loans

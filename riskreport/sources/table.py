@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 from narwhals.stable.v2.dtypes import DType
 
 from riskreport.errors import DataError
-from riskreport.sources.fields import Field, Fields, Kind, cell_error
+from riskreport.sources.fields import Field, Fields, Kind, cell_error, header_error
 from riskreport.sources.listing import Listing
 
 Frame = nw.LazyFrame[Any]
@@ -51,7 +51,7 @@ def joined(parts: list[Frame], fields: Fields, inputs: list[Input], listings: li
     """One table from frames whose labels and ids may be stored as different types."""
     nowhere = [error for alias, error in inputs[0].absent.items() if all(alias in one.absent for one in inputs)]
     if nowhere:
-        raise DataError("\n".join(dict.fromkeys(nowhere)))
+        raise header_error(nowhere)
     if len(parts) > 1:
         schemas = [part.collect_schema() for part in parts]
         mixed = [alias for alias in fields if len({schema[alias] for schema in schemas}) > 1]
@@ -64,7 +64,8 @@ def joined(parts: list[Frame], fields: Fields, inputs: list[Input], listings: li
 
 def as_stored(field: Field, column: str, dtype: DType) -> nw.Expr | None:
     """The field, read straight from a typed column; None if the column needs converting first."""
-    values, is_text = nw.col(column), dtype in (nw.String, nw.Categorical, nw.Enum)
+    values = nw.col(column)
+    is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
     if field.kind is Kind.DATE:
         is_local = isinstance(dtype, nw.Datetime) and dtype.time_zone is None
         return values if is_local or dtype == nw.Date else None  # a cast would keep filters out of the scan

@@ -75,7 +75,9 @@ class Package:
 
     def uncalculated(self, sheet: str) -> list[Place]:
         """Programs write formulas with no value, or with 0 in each and a request to calculate them on opening."""
-        blank, zero, is_calculated = [], [], not self.awaits_calculation
+        blank = []
+        zero = []
+        is_calculated = not self.awaits_calculation
         for chunk in self._chunks(sheet) if sheet in self.sheets else ():
             for letters, row, attributes, value in _FORMULA.findall(chunk) if b"<f" in chunk or b":f" in chunk else ():
                 if not value and b't="str"' not in attributes:  # which is a saved ""

@@ -1,1 +1,0 @@
-"""One module a report section: counts to a typed result and its findings."""

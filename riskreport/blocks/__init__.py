@@ -1,0 +1,44 @@
+"""What a report is made of. Sections build blocks; the page, the PDF, the workbook and the DataFrames walk them."""
+
+from riskreport.blocks.chart import Band, Bars, Chart, Layer, Level, Line, Rule, Zone
+from riskreport.blocks.document import (
+    Block,
+    Definitions,
+    Document,
+    Item,
+    Matrix,
+    Pair,
+    Summary,
+    Text,
+    Tile,
+    aside,
+    paragraph,
+)
+from riskreport.blocks.table import STATUS, Column, Table, Word, columns_of
+
+__all__ = [
+    "STATUS",
+    "Band",
+    "Bars",
+    "Block",
+    "Chart",
+    "Column",
+    "Definitions",
+    "Document",
+    "Item",
+    "Layer",
+    "Level",
+    "Line",
+    "Matrix",
+    "Pair",
+    "Rule",
+    "Summary",
+    "Table",
+    "Text",
+    "Tile",
+    "Word",
+    "Zone",
+    "aside",
+    "columns_of",
+    "paragraph",
+]

@@ -1,0 +1,111 @@
+"""The other blocks, and a whole report in them. All text is plain, and in the reader's language."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from riskreport.blocks.chart import Chart
+from riskreport.blocks.table import Table
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: Literal["paragraph", "aside"] = "paragraph"
+    lead: str = ""  # in bold, before it
+
+
+def paragraph(*sentences: str, lead: str = "") -> Text:
+    """Of the sentences that are not empty."""
+    return Text(" ".join(filter(None, sentences)), lead=lead)
+
+
+def aside(*sentences: str) -> Text:
+    return Text(paragraph(*sentences).text, "aside")
+
+
+@dataclass(frozen=True)
+class Definitions:
+    title: str
+    terms: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A small grid whose cells each have a name and a count; None cannot be known."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Mapping[str, Sequence[tuple[str, float | None]]]
+
+
+@dataclass(frozen=True)
+class Item:
+    """A finding."""
+
+    status: str
+    trend: str | None
+    title: str
+    message: str
+    action: str | None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Side by side on a page, and stacked on a phone. An empty side takes no room."""
+
+    left: "Sequence[Block]"
+    right: "Sequence[Block]"
+
+
+Block = Text | Table | Chart | Pair | Matrix | Definitions | Item
+
+
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    dates: str
+    notes: Sequence[str] = ()
+    trend: Sequence[float | None] = ()
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Page one, which the email and the console repeat."""
+
+    period: str
+    status: str
+    baseline: str
+    verdict: str
+    tiles: Sequence[Tile]
+    alerts: Sequence[Item]
+    in_full: Sequence[Item]  # the findings that page one has room for, worst first
+    named: Sequence[Item]  # the further alerts that it has room to name
+    more_alerts: str
+    resolved: str
+    restated: str
+    caveat_status: str
+    caveat: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Document:
+    summary: Summary
+    findings: Sequence[Block]
+    sections: Mapping[str, Sequence[Block]]
+    appendix: Sequence[Block]
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """Those that have a name and something in them."""
+        parts = (*self.sections.values(), self.findings, self.appendix)
+        return {table.name: table for part in parts for table in _tables_in(part) if table.name and table.filled}
+
+
+def _tables_in(blocks: Iterable[Block]) -> Iterator[Table]:
+    for block in blocks:
+        if isinstance(block, Pair):
+            yield from _tables_in((*block.left, *block.right))
+        elif isinstance(block, Table):
+            yield block

@@ -1,0 +1,49 @@
+"""Counts by two models' scores at once."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import narwhals.stable.v2 as nw
+
+from riskreport.counts.cells import Cells
+from riskreport.counts.planner import Planner, Request
+from riskreport.counts.scores import Scores
+from riskreport.counts.tabulator import Tabulator
+
+
+@dataclass(frozen=True)
+class Pair:
+    cells: Cells  # the applicants whom two models scored in months that both are judged on, by `risk` and `rival` risk
+    is_grouped: bool
+
+
+@dataclass(frozen=True)
+class Pairs(Request[dict[str, Pair]]):
+    """The headline model against each other one that shares a judged month with it."""
+
+    def plan(self, planner: Planner) -> Callable[[], dict[str, Pair]]:
+        champion = planner.headline
+        if not champion:
+            return dict
+        rivals = [one for one in planner.scores.values() if one is not champion and _shared_months(champion, one)]
+        return lambda: {rival.name: _count(planner.rows, champion, rival) for rival in rivals}
+
+
+def _shared_months(champion: Scores, challenger: Scores) -> list[int]:
+    return [month for month in champion.span.judged if month in challenger.span.judged]
+
+
+def _count(rows: Tabulator, champion: Scores, challenger: Scores) -> Pair:
+    months = _shared_months(champion, challenger)
+    both = rows.during(months).with_columns(risk=nw.col(champion.column), rival=nw.col(challenger.column))
+    both = both.where(~nw.col("risk").is_null(), ~nw.col("rival").is_null())
+    is_grouped = not both.fits("risk", "rival")
+    if is_grouped:
+        each = math.isqrt(both.max_groups)
+        both = both.fitted("risk", limit=each).fitted("rival", limit=each)
+    both = replace(both, keys_rarely_repeat=champion.rarely_repeat or challenger.rarely_repeat)
+    # The months are all mature and are not told apart, so one of them stands for all. The order
+    # keeps the rounding of later sums from depending on the engine.
+    cells = both.with_columns(month=nw.lit(months[0])).cells("risk", "rival", order=["risk", "rival", "kind"])
+    return Pair(cells, is_grouped)

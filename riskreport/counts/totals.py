@@ -1,0 +1,41 @@
+"""The applications by month and state: the count that the calendar and the ledger rest on."""
+
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from riskreport.counts.cells import Cells
+from riskreport.counts.scores import usable_pd
+from riskreport.counts.tabulator import Tabulator
+from riskreport.loans.ledger import Ledger
+from riskreport.loans.states import DecisionCode, OutcomeCode
+
+
+def count_totals(everything: Tabulator, ledger: Ledger, models: int) -> tuple[Cells, Ledger]:
+    """The counted applications by month and state, and the ledger with the rest entered."""
+    present = everything.frame.collect_schema()
+    sums = {}
+    if "amount" in present:
+        sums = {name: everything.amount(name) for name in ("amount", "amount_squares")}
+        sums["with_amount"] = everything.weighted((~nw.col("amount").is_null()).cast(nw.Float64))
+    for index in range(models):
+        if f"pd_{index}" in present:
+            sums[f"pd_squared_{index}"] = everything.weighted(usable_pd(index) * usable_pd(index))
+    dated = everything.with_columns(month=nw.col("month").fill_null(0))  # only excluded rows may be undated
+    columns, mass = dated.by("month", "decision", "outcome", lines=True, sums=sums)
+    decision = columns.pop("decision")
+    outcome = columns["outcome"]
+    cells = Cells(columns | everything.states(columns["month"], decision, outcome), mass)
+
+    later = cells["month"] > everything.calendar.period
+    excluded = (decision == DecisionCode.EXCLUDED) & ~later
+    counted = ~later & ~excluded
+    left_out = {
+        reason: (int(cells["lines"] @ chosen), cells.total(chosen))
+        for reason, chosen in (("after_period", later), ("excluded_decision", excluded))
+    }
+    ignored = counted & ~cells.booked & (outcome != OutcomeCode.UNKNOWN) & (not everything.known_for_all)
+    totals = cells.take(np.flatnonzero(counted & (mass.total > 0)))
+    left_out["zero_count"] = (int(cells["lines"] @ (counted & (mass.total == 0))), 0.0)
+    return totals, replace(ledger, left_out=left_out, ignored_outcomes=cells.total(ignored))

@@ -1,0 +1,90 @@
+"""The book: every account on the tape, with or without an application, by month, and how accounts left it."""
+
+from dataclasses import dataclass
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, small
+from riskreport.loans.standing import ABSENT, BLANK, CLOSED, GONE, Tape
+from riskreport.sources import Engine, Frame
+
+CLOSINGS_SHOWN = 0.25  # of the current loans that leave; not a half, since more than that may be sold
+
+
+@dataclass(frozen=True)
+class Book:
+    """`accounts` are counted one each, and `loans` with their applications' counts and weights."""
+
+    standing: Columns  # month, bucket, accounts, loans, balance, and the loans `with_balance`
+    exits: Columns  # month, before, bucket, accounts, loans: open in the tape's month before, and not in this one
+    moves: Columns  # before, bucket, loans: into the tape's last month
+    shows_closings: bool  # so a loan that just stops is lost from view, and not repaid
+
+    def accounts_added(self, earlier: int, month: int) -> float:
+        """Open in the month, and not in the tape's month before it."""
+        were_open = self.standing["accounts"] * (self.standing["bucket"] < CLOSED)
+        opening, closing = (were_open @ (self.standing["month"] == one) for one in (earlier, month))
+        return float(closing - opening + self.exits["accounts"] @ (self.exits["month"] == month))
+
+
+def count_book(
+    engine: Engine, tape: Tape, histories: Frame, masses: Frame | None, balances: float, has_closed: bool
+) -> Book:
+    """`masses` has the `mass` of each `loan` whose application has a count or weight; any other account is one loan.
+
+    `balances` is the sum of the tape's balances, and `has_closed` says that a label marks the closed loans.
+    """
+    records = tape.records.with_columns(loans=number(1))
+    if masses is not None:
+        loans = nw.col("mass").fill_null(1.0)
+        records = tape.records.join(masses, on="loan", how="left")
+        records = records.with_columns(loans=loans, balance=nw.col("balance") * loans)
+        totals = fetch_row(records, loans=nw.col("loans").sum(), balances=nw.col("balance").sum())
+        records = records.with_columns(loans=exactly_summable(nw.col("loans"), totals["loans"]))
+        balances = totals["balances"]
+    summed = records.with_columns(
+        balance=exactly_summable(nw.col("balance"), balances),
+        with_balance=nw.col("has_balance").cast(nw.Float64) * nw.col("loans"),
+    )
+    by_bucket = summed.group_by("month", "bucket")
+    standing = fetch_columns(by_bucket.agg(nw.col("loans", "balance", "with_balance").sum(), accounts=nw.len()))
+
+    last = tape.months[-1]
+    month = nw.col("month")
+    moves = _moves(records.filter(month == last - 1), records.filter(month == last), month + 1)
+    moved = fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum()))
+    exits = _exits(engine, tape, records, histories)
+    return Book(standing, exits, moved, has_closed or _shows_closings(exits, last))
+
+
+def _moves(before: Frame, after: Frame, next_month: nw.Expr) -> Frame:
+    earlier = before.rename({"bucket": "before"}).with_columns(month=next_month)
+    moves = earlier.join(after.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
+    return moves.with_columns(nw.col("bucket").fill_null(GONE))
+
+
+def _exits(engine: Engine, tape: Tape, records: Frame, histories: Frame) -> Columns:
+    # Most loans are open without a break. Then only their last open month and the next can hold an exit.
+    month = nw.col("month")
+    last_open = nw.col("last_open")
+    last = tape.months[-1]
+    is_unbroken = nw.col("months_open") == last_open - nw.col("first") + 1
+    leaving = histories.filter(~is_unbroken | (last_open < last))
+    leaving = leaving.select("loan", "last", since=nw.when(is_unbroken).then(last_open).otherwise(nw.col("first")))
+    ends = records.join(leaving, on="loan").filter(month >= nw.col("since"))
+    ends = engine.keep(ends.select("loan", "month", "bucket", "loans", "last"))
+
+    moves = _moves(ends.filter(nw.col("bucket") < CLOSED, month < last), ends, tape.after(month))
+    comes_back = (nw.col("bucket") == GONE) & (nw.col("last") > month)
+    moves = moves.with_columns(bucket=nw.when(comes_back).then(small(ABSENT)).otherwise(nw.col("bucket")))
+    exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "before", "bucket")
+    return fetch_columns(exits.agg(nw.col("loans").sum(), accounts=nw.len()))
+
+
+def _shows_closings(exits: Columns, last_month: int) -> bool:
+    were_current = np.isin(exits["before"], (0, BLANK))
+    closed = exits["accounts"] @ (were_current & (exits["bucket"] == CLOSED))
+    # The last month may be cut short, so it says nothing of the tape's habits.
+    stopped = exits["accounts"] @ (were_current & (exits["bucket"] == GONE) & (exits["month"] < last_month))
+    return bool(closed and closed >= CLOSINGS_SHOWN * (closed + stopped))

@@ -1,0 +1,117 @@
+"""The applications joined to their outcomes, one row each, with the calendar that the data implies."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
+
+import narwhals.stable.v2 as nw
+
+from riskreport.config import Settings
+from riskreport.config.data import Outcome
+from riskreport.errors import DataError
+from riskreport.loans.applications import Applications, measures, read_applications
+from riskreport.loans.book import Book, count_book
+from riskreport.loans.calendar import Calendar, make_calendar, with_booking_lags
+from riskreport.loans.histories import loan_histories, loan_outcomes
+from riskreport.loans.ledger import Ledger, read_from
+from riskreport.loans.outcomes import refuse_unexplained_blanks
+from riskreport.loans.queries import fetch_columns, fetch_row, tally
+from riskreport.loans.records import Records, count_orphans, join_outcomes, read_records, with_shared_key
+from riskreport.loans.standing import BLANK, read_standing
+from riskreport.loans.states import DecisionCode, OutcomeCode
+from riskreport.months import first_day
+from riskreport.sources import Engine, Frame
+
+_IS_BOOKED = nw.col("decision") == int(DecisionCode.BOOKED)
+
+
+@dataclass(frozen=True)
+class Joined:
+    applications: Applications  # each with its outcome
+    calendar: Calendar
+    ledger: Ledger
+    records: Records | None
+    book: Book | None = None
+
+    def with_frame(self, frame: Frame) -> "Joined":
+        return replace(self, applications=replace(self.applications, frame=frame))
+
+
+def read_and_join(engine: Engine, settings: Settings, period: int | None, this_month: int) -> Joined:
+    outcome = settings.outcome
+    period_end = datetime.combine(first_day(period + 1 if period else this_month) - timedelta(1), time.max)
+    applications = read_applications(engine, settings, period_end)
+    records = read_records(engine, outcome, period_end, settings.timezone) if outcome and outcome.source else None
+    _refuse_unrefreshed_outcomes(settings, applications, records)
+    months = [month for month in applications.survey.rows_by("month") if month is not None]
+    tape_months = records.survey.rows_by("month") if records and outcome and outcome.date else ()
+    calendar = make_calendar(settings, months, tape_months, period, this_month)
+    joined = Joined(applications, calendar, read_from(applications, records), records)
+    if outcome and records:
+        joined = _with_outcomes(engine, joined, records, settings, outcome)
+    if settings.applications.booked_on:
+        joined = joined.with_frame(joined.applications.frame.with_columns(lag=_stated_lag(joined)))
+    has_lags = "lag" in joined.applications.frame.columns
+    return _waiting_for_bookings(joined) if has_lags and outcome and outcome.window_months else joined
+
+
+def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: Settings, outcome: Outcome) -> Joined:
+    applications, calendar = joined.applications, joined.calendar
+    frame, known = with_shared_key(applications.frame, applications.table, records.frame)
+    known = known.filter(nw.col("month") <= calendar.period)
+    book = None
+    if not calendar.tape_months:
+        accounts = count_orphans(frame, known)
+        outcomes = known.select("loan", "outcome", "arrears")
+    else:
+        window = outcome.window_months or 0
+        tape = read_standing(engine, known, outcome, calendar.tape_months)
+        histories = loan_histories(engine, frame, tape, settings, window)
+        counts = fetch_row(histories, all=nw.len(), orphans=tally(nw.col("start").is_null()))
+        accounts = int(counts["all"]), int(counts["orphans"])
+        balances = records.survey.total("balances") if outcome.balance else 0
+        book = count_book(engine, tape, histories, _masses(applications, frame), balances, bool(outcome.closed))
+        if (book.standing["bucket"] == BLANK).any():
+            owing = known.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else known
+            refuse_unexplained_blanks(owing, outcome, records.table)
+        outcomes = loan_outcomes(histories, window, calendar.tape_months[-1], book.shows_closings)
+    frame = engine.keep(join_outcomes(frame, outcomes, outcome).drop("loan", "id", "loan_id", strict=False))
+    return replace(joined.with_frame(frame), ledger=replace(joined.ledger, accounts=accounts), book=book)
+
+
+def _masses(applications: Applications, frame: Frame) -> Frame | None:
+    own = measures(applications.table)
+    name = next((name for name in ("mass", "rows") if name in own), None)
+    return frame.filter(_IS_BOOKED).select("loan", mass=own[name]) if name else None
+
+
+def _stated_lag(joined: Joined) -> nw.Expr:
+    """Loans that are not on the tape yet have a booking date too."""
+    stated = nw.col("booked") - nw.col("month")
+    return nw.coalesce(stated, nw.col("lag")) if joined.book else stated
+
+
+def _waiting_for_bookings(joined: Joined) -> Joined:
+    """A window starts at booking, so a month matures later than its applications' dates suggest."""
+    frame = joined.applications.frame
+    lag = nw.col("lag")
+    lags = fetch_columns(frame.filter(_IS_BOOKED, ~lag.is_null()).group_by("month", "lag").agg(loans=nw.len()))
+    # The few loans that a month does not wait for have no outcome until their own window closes.
+    is_open = (lag > 0) & (nw.col("month") + lag > joined.calendar.last_mature)
+    outcome = nw.when(is_open).then(nw.lit(int(OutcomeCode.UNKNOWN), nw.Int16)).otherwise(nw.col("outcome"))
+    calendar = with_booking_lags(joined.calendar, lags["month"], lags["lag"], lags["loans"])
+    return replace(joined.with_frame(frame.with_columns(outcome=outcome)), calendar=calendar)
+
+
+def _refuse_unrefreshed_outcomes(settings: Settings, applications: Applications, records: Records | None) -> None:
+    outcome = settings.outcome
+    if not (outcome and outcome.is_status and settings.applications.date and outcome.as_of is None):
+        return
+    groups = (records or applications).survey.groups
+    files = {group["snapshot"] for group in groups if records or group["file"] in applications.files_with_loans}
+    if len(files) > 1:
+        raise DataError(
+            f"The outcome comes from {len(files)} files and has no date, so the older files may show loans as they "
+            "were, not as they are. Set outcome.as_of (a month, or today) if every file was refreshed then, or "
+            "outcome.date if each file is one month's tape.",
+            code="outcome_needs_date",
+        )

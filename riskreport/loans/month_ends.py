@@ -1,0 +1,49 @@
+"""One record a loan and month, from a tape that may have several dates or several files in a month."""
+
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+
+from riskreport.loans.queries import count_rows, fetch
+from riskreport.loans.snapshots import Dropped, latest_rows
+from riskreport.loans.survey import Survey
+from riskreport.sources import Engine, Frame, Table
+
+MOST_SNAPSHOTS = 2**24
+FEWEST_REDELIVERED = 20  # a smaller file of the same date is a correction, however many of its rows it covers
+
+
+def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr) -> tuple[Frame, Dropped]:
+    """Each loan's last record of the month. Where a month's last date is a whole snapshot, that alone is the month.
+
+    A record of which `has_ended` is true stays either way: the loan is missing from later dates because it closed.
+    """
+    day = nw.col("month").cast(nw.Int64) * 32 + nw.col("date").dt.day()
+    versioned = table.frame.with_columns(day=day, version=day * MOST_SNAPSHOTS + nw.col("snapshot"))
+    latest, dropped = latest_rows(engine, replace(table, frame=versioned), ["id", "month"], survey, "version")
+    if not dropped.replaced or not (superseded := _superseded(versioned, latest)):
+        return latest, dropped
+    is_removed = nw.col("version").is_in(superseded) & ~has_ended.fill_null(False)
+    removed = count_rows(latest.filter(is_removed))
+    return latest.filter(~is_removed), replace(dropped, replaced=dropped.replaced + removed)
+
+
+def _superseded(records: Frame, latest: Frame) -> list[int]:
+    """The versions whose loans mostly come again on the month's last date. Those of a billing cycle do not."""
+    last_days = latest.group_by("month").agg(nw.col("day").max())
+    closing = latest.join(last_days, on=["month", "day"], how="semi").select("id", "month", winner="version")
+    is_replaced = (nw.col("winner") > nw.col("version")).fill_null(False).cast(nw.Int64)
+    counted = (
+        records.join(closing, on=["id", "month"], how="left")
+        .with_columns(replaced=is_replaced)
+        .group_by("month", "day", "version")
+        .agg(nw.col("replaced").sum(), rows=nw.len())
+        .join(last_days.rename({"day": "last_day"}), on="month")
+    )
+    versions = fetch(counted.with_columns(nw.col("replaced").cast(nw.Int64))).to_pylist()
+    earlier = [one for one in versions if one["day"] < one["last_day"]]
+    # On a tape of snapshots, a last one that was cut short must show as short, and not be filled from an older one.
+    are_snapshots = sum(one["replaced"] for one in earlier) > sum(one["rows"] for one in earlier) / 2
+    superseded = [one for one in earlier if one["replaced"] > (0 if are_snapshots else one["rows"] / 2)]
+    superseded += [one for one in versions if one["replaced"] >= max(0.8 * one["rows"], FEWEST_REDELIVERED)]
+    return sorted({one["version"] for one in superseded})

@@ -1,0 +1,150 @@
+"""Reading an outcome column, wherever it is kept."""
+
+import re
+from enum import IntEnum
+
+import narwhals.stable.v2 as nw
+
+from riskreport import limits
+from riskreport.config.data import Marker, Outcome
+from riskreport.loans.labels import match_labels
+from riskreport.loans.queries import among, coded, fetch_row, number, small, tally
+from riskreport.loans.states import DecisionCode, OutcomeCode
+from riskreport.loans.survey import Rule, Survey
+from riskreport.names import BLANKS, label_key, numbers_among, quoted
+from riskreport.sources import Field, Frame, Kind, Table, Unit
+from riskreport.sources.fields import cell_error, quoted_cell
+
+FEWEST_BLANKS = 5
+_WORD_CODE = -1e99  # what a word under `exclude` is read as, so that it stays apart from a blank
+_BLANK = len(OutcomeCode)
+_YES, _NO = {"1", "true", "t", "y", "yes"}, {"0", "false", "f", "n", "no"}
+
+
+class Arrears(IntEnum):
+    """What the outcome's own cell says."""
+
+    CURRENT = 0
+    LATE = 1
+    EXCLUDED = 2
+    BLANK = 3
+
+
+def outcome_fields(outcome: Outcome, optional: bool = False) -> dict[str, Field]:
+    if outcome.bad_at_least is None:
+        fields = {"status": Field(outcome.column, Kind.LABEL, "outcome.column", optional)}
+    else:
+        unit = Unit.DAYS if outcome.unit == "days" else Unit.MONTHS
+        field = Field(
+            column=outcome.column,
+            kind=Kind.NUMBER,
+            setting="outcome.column",
+            optional=optional,
+            codes=outcome.exclude,
+            codes_read_as=_WORD_CODE,
+            unit=unit,
+        )
+        fields = {"past_due": field}
+    for alias, marker in _markers(outcome).items():
+        fields[alias] = Field(marker.column, Kind.LABEL, f"outcome.{alias}.column", optional)
+    return fields
+
+
+def _markers(outcome: Outcome) -> dict[str, Marker]:
+    return {alias: marker for alias, marker in (("also_bad", outcome.also_bad), ("closed", outcome.closed)) if marker}
+
+
+def outcome_labels(table: Table) -> list[str]:
+    return [alias for alias in ("status", "also_bad", "closed") if alias in table.fields]
+
+
+def outcome_rules(outcome: Outcome | None) -> list[Rule]:
+    if not outcome or outcome.bad_at_least is None:
+        return []
+    problem = (
+        f"is over the limit of {limits.DAYS_PAST_DUE:,} past due. Give it in days or months, "
+        "or list a code under outcome.exclude."
+    )
+    return [Rule("past_due", _past_due(outcome).abs() > limits.DAYS_PAST_DUE, problem)]
+
+
+def without_codes(alias: str, codes: tuple[str, ...]) -> nw.Expr:
+    """A number column in which the codes that mean "none" are blank."""
+    numbers = numbers_among(codes)
+    return nw.when(~nw.col(alias).is_in(numbers)).then(nw.col(alias)) if numbers else nw.col(alias)
+
+
+def _past_due(outcome: Outcome) -> nw.Expr:
+    values = without_codes("past_due", outcome.exclude)
+    return nw.when(nw.col("past_due") != _WORD_CODE).then(values) if outcome.exclude else values
+
+
+def _is_marked(table: Table, survey: Survey, alias: str, marker: Marker) -> nw.Expr:
+    """A value may rightly be absent from the data, but hardly beside one that means the same."""
+    found = survey.rows_by(alias)
+    listed = set(map(label_key, marker.values))
+    keys = set(map(label_key, found))
+    if keys <= _YES | _NO | BLANKS:  # a flag, which each kind of source spells in its own way
+        listed |= {word for words in (_YES, _NO) if listed & words for word in words}
+    missing = {re.sub(r"[\W_]", "", key): key for key in listed - keys}
+    for label in found:
+        if label_key(label) not in listed and (key := missing.get(re.sub(r"[\W_]", "", label_key(label)))):
+            problem = (
+                f"has {quoted_cell(label)} where outcome.{alias}.values has {quoted(key)}. Spell it as the data does."
+            )
+            raise table.error_at(among(alias, [label]), alias, problem)
+    return among(alias, [label for label in found if label_key(label) in listed])
+
+
+def is_loan(outcome: Outcome) -> nw.Expr:
+    """Of an application: it can have an outcome."""
+    return nw.lit(True) if outcome.known_for_all else nw.col("decision") == int(DecisionCode.BOOKED)
+
+
+def outcome_columns(outcome: Outcome, table: Table, survey: Survey, may_be_current: nw.Expr) -> dict[str, nw.Expr]:
+    """`outcome` as a `OutcomeCode` code and `arrears`, with `past_due` and the markers made plain where there are any.
+
+    A blank can mean current only where `may_be_current`.
+    """
+    good, bad, unknown = (nw.lit(int(code), nw.Int16) for code in OutcomeCode)
+    is_current = may_be_current if outcome.blank_means == "current" else nw.lit(False)
+    columns = {}
+    if outcome.bad_at_least is None:
+        listed = dict(enumerate((outcome.good, outcome.bad, outcome.exclude)))  # in the order of `OutcomeCode`
+        fix = "Add each to bad, good or exclude under outcome."
+        codes = match_labels(table, "status", survey.rows_by("status"), listed, _BLANK, fix)
+        columns["status"] = arrears = coded("status", codes, _BLANK)
+        outcome_code = (
+            nw.when(arrears == _BLANK).then(nw.when(is_current).then(good).otherwise(unknown)).otherwise(arrears)
+        )
+    else:
+        is_blank = nw.col("past_due").is_null()
+        stated = _past_due(outcome)
+        arrears = nw.when(stated.is_null()).then(small(Arrears.EXCLUDED)).otherwise((stated > 0).cast(nw.Int8))
+        arrears = nw.when(is_blank).then(small(Arrears.BLANK)).otherwise(arrears)
+        past_due = columns["past_due"] = nw.when(is_blank & is_current).then(number(0)).otherwise(stated)
+        is_bad = past_due >= number(outcome.bad_at_least)
+        outcome_code = nw.when(past_due.is_null()).then(unknown).otherwise(nw.when(is_bad).then(bad).otherwise(good))
+    for alias, marker in _markers(outcome).items():
+        columns[alias] = _is_marked(table, survey, alias, marker)
+    if outcome.also_bad:
+        outcome_code = nw.when(columns["also_bad"]).then(bad).otherwise(outcome_code)
+    return columns | {"outcome": outcome_code, "arrears": arrears}
+
+
+def refuse_unexplained_blanks(loans: Frame, outcome: Outcome, table: Table) -> None:
+    """Where arrears are given for late loans alone, leaving out the blanks would make nearly every loan bad."""
+    if outcome.blank_means:
+        return
+    if outcome.closed:
+        loans = loans.filter(~nw.col("closed"))
+    counts = fetch_row(loans, **{one.name: tally(nw.col("arrears") == int(one)) for one in Arrears})
+    blank = counts["BLANK"]
+    late = counts["LATE"]
+    current = counts["CURRENT"]
+    if blank >= FEWEST_BLANKS and min(blank, late) > current:
+        problem = (
+            f"is blank or missing {blank:,.0f} times, and shows a loan as current only {current:,.0f} times. "
+            "Set outcome.blank_means to current if only late loans have a figure, or else to unknown."
+        )
+        raise cell_error(table.inputs[0].name, None, outcome.column, problem)

@@ -1,0 +1,153 @@
+"""Where each loan stands in each month of the tape: how late it is, or closed, or written off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import narwhals.stable.v2 as nw
+
+from riskreport.config.data import Outcome
+from riskreport.loans.queries import fetch, fetch_row, number, small, tally
+from riskreport.loans.states import OutcomeCode
+from riskreport.sources import Engine, Frame
+
+BUCKETS = (0, 30, 60, 90)  # days past due, at least
+# BLANK is open too. GONE has no later record; ABSENT lacks this month's but comes back.
+BLANK, CLOSED, WRITTEN_OFF, GONE, ABSENT = range(len(BUCKETS), len(BUCKETS) + 5)
+FEWEST_MASKED = 5
+
+
+@dataclass(frozen=True)
+class Tape:
+    records: Frame  # loan, month, outcome, days, bucket, is_repaid, balance and has_balance
+    spans: Frame  # each loan's `first` and `last` month
+    months: Sequence[int]
+
+    def after(self, month: nw.Expr) -> nw.Expr:
+        """The tape's next month."""
+        following = month + 1
+        for before, after in pairwise(self.months):
+            if after > before + 1:
+                following = nw.when(month == before).then(nw.lit(after, nw.Int32)).otherwise(following)
+        return following
+
+
+def read_standing(engine: Engine, records: Frame, outcome: Outcome, months: Sequence[int]) -> Tape:
+    present = records.collect_schema()
+    records = records.with_columns(
+        days=_days(outcome),
+        is_written_off=nw.col("also_bad") if outcome.also_bad else nw.lit(False),
+        is_repaid=nw.col("closed") if outcome.closed else nw.lit(False),
+    )
+    days = nw.col("days")
+    balance = nw.col("balance")
+    month = nw.col("month")
+    has_balance = (balance > 0).fill_null(False) if "balance" in present else nw.lit(False)
+    is_closed = nw.col("is_repaid")
+    if outcome.closed or "balance" not in present:
+        spans = engine.keep(records.group_by("loan").agg(first=month.min(), last=month.max()))
+        if "balance" in present:  # an open card may owe nothing, but not while it is late
+            has_balance |= ((balance <= 0) & (days <= 0)).fill_null(False)
+    else:
+        spans = engine.keep(_balance_spans(records))
+        is_closed = (balance <= 0).fill_null(False)
+        if _zeroes_late_loans(spans, months):
+            is_closed &= ~(days > 0).fill_null(False)
+        if (masks := _masks(spans, months)) is not None:
+            records = records.join(masks, on="loan", how="left")
+            is_closed &= ~((month < nw.col("masked_until")).fill_null(False) & ~days.is_null())
+
+    bucket = nw.when(days.is_null()).then(small(BLANK)).otherwise(small(0))
+    for index, least in enumerate(BUCKETS[1:], 1):
+        bucket = nw.when(days >= least).then(small(index)).otherwise(bucket)
+    bucket = nw.when(is_closed).then(small(CLOSED)).otherwise(bucket)
+    bucket = nw.when(nw.col("is_written_off")).then(small(WRITTEN_OFF)).otherwise(bucket)
+    owed = nw.when(balance > 0).then(balance).otherwise(number(0)) if "balance" in present else number(0)
+    records = records.select(
+        "loan", "month", "outcome", "days", "is_repaid", bucket=bucket, balance=owed, has_balance=has_balance
+    )
+    return Tape(records, spans.select("loan", "first", "last"), months)
+
+
+def _days(outcome: Outcome) -> nw.Expr:
+    """Past due. With labels alone a loan is current or in the last bucket."""
+    if outcome.bad_at_least is None:
+        label = nw.col("outcome")
+        return nw.when(label != int(OutcomeCode.UNKNOWN)).then(label.cast(nw.Float64) * BUCKETS[-1])
+    return nw.col("past_due") * 30 if outcome.unit == "months" else nw.col("past_due")
+
+
+def _balance_spans(records: Frame) -> Frame:
+    """For each loan, when it owed something, and when it owed nothing while late or while not."""
+    month, days = nw.col("month"), nw.col("days")
+    is_zero = (nw.col("balance") <= 0) & ~nw.col("is_written_off")
+    is_late = (days > 0).fill_null(False)
+    marked = records.select(
+        "loan",
+        "month",
+        owing=nw.when(nw.col("balance") > 0).then(month),
+        zero=nw.when(is_zero & ~is_late).then(month),
+        late_zero=nw.when(is_zero & is_late).then(month),
+        zero_days=nw.when(is_zero & is_late).then(days),
+    )
+    return marked.group_by("loan").agg(
+        nw.col("zero", "late_zero").min(),
+        first=month.min(),
+        last=month.max(),
+        first_owing=nw.col("owing").min(),
+        last_owing=nw.col("owing").max(),
+        fewest_days=nw.col("zero_days").min(),
+        most_days=nw.col("zero_days").max(),
+    )
+
+
+def _zeroes_late_loans(spans: Frame, months: Sequence[int]) -> bool:
+    """Whether a late loan with no balance is still open: it is, unless such loans mostly end as repaid ones do."""
+    zero = nw.col("zero")
+    late_zero = nw.col("late_zero")
+    last = nw.col("last")
+    was_zeroed = late_zero < months[-1]
+    lives_on = (nw.col("most_days") > nw.col("fewest_days")) | (nw.col("last_owing") > late_zero).fill_null(False)
+    counts = fetch_row(
+        spans,
+        zeroed=tally(was_zeroed),
+        living=tally(was_zeroed & lives_on),
+        living_or_kept=tally(was_zeroed & (lives_on | (last > late_zero))),
+        repaid=tally(zero < months[-1]),
+        repaid_and_kept=tally(zero < last),
+    )
+    keeps_closed_loans = counts["repaid_and_kept"] > counts["repaid"] / 2
+    return counts["living" if keeps_closed_loans else "living_or_kept"] >= counts["zeroed"] / 2
+
+
+def _masks(spans: Frame, months: Sequence[int]) -> Frame | None:
+    """Some tapes show no balance in a loan's first months. For each such `loan`, the month `masked_until`."""
+    first = nw.col("first")
+    last = nw.col("last")
+    first_owing = nw.col("first_owing")
+    starts_at_zero = ((nw.col("zero") == first) | (nw.col("late_zero") == first)).fill_null(False)
+    unmasked = spans.filter(starts_at_zero, ~first_owing.is_null()).select(lead=first_owing - first)
+    leads = fetch(unmasked.group_by("lead").agg(loans=nw.len()).sort("lead")).to_pydict()
+    counts = fetch_row(
+        spans,
+        owing=tally(~first_owing.is_null()),
+        oldest=tally(first == months[0]),
+        oldest_at_zero=tally((first == months[0]) & starts_at_zero),
+        young_at_zero=tally((first > months[0]) & starts_at_zero & (last > first)),
+        young=tally((first > months[0]) & (last > first)),
+    )
+    masked_until = first_owing
+    if sum(leads["loans"]) >= FEWEST_MASKED:
+        usual = max(lead for lead, loans in zip(*leads.values(), strict=True) if loans >= max(leads["loans"]) / 10)
+    elif not counts["owing"] or counts["young_at_zero"] > max(counts["young"] / 2, FEWEST_MASKED):
+        usual = len(months) + months[-1] - months[0]  # the tape is shorter than the mask
+    elif leads["loans"]:
+        return spans.filter(starts_at_zero).select("loan", masked_until=masked_until)
+    else:
+        return None
+    # A loan that has not shown a balance yet is open while it is young and still reported.
+    is_young = last < first + usual
+    if counts["oldest_at_zero"] <= counts["oldest"] / 2:  # so those closed before the tape began
+        is_young &= first > months[0]
+    never_owing = nw.when(is_young).then(nw.when(last == months[-1]).then(last + 1).otherwise(last))
+    return spans.filter(starts_at_zero).select("loan", masked_until=nw.coalesce(masked_until, never_owing))

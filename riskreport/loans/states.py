@@ -1,0 +1,26 @@
+"""The codes for what was decided, what happened, and the state that the two put an application in."""
+
+from enum import IntEnum
+
+
+class DecisionCode(IntEnum):
+    BOOKED = 0
+    NOT_TAKEN_UP = 1
+    DECLINED = 2
+    EXCLUDED = 3
+
+
+class OutcomeCode(IntEnum):
+    GOOD = 0
+    BAD = 1
+    UNKNOWN = 2
+
+
+class State(IntEnum):
+    # The first three have the codes of `OutcomeCode`.
+    GOOD = 0
+    BAD = 1
+    UNKNOWN = 2
+    IMMATURE = 3
+    NOT_TAKEN_UP = 4
+    DECLINED = 5

@@ -1,0 +1,21 @@
+"""One module or package a section, with all that it has: the counts it needs, its result, its checks and its view."""
+
+# The registry, in the order of the report. Each name is a module here that has a SECTION.
+NAMES = [
+    "rates",
+    "book",
+    "vintages",
+    "segments",
+    "ranking",
+    "gains",
+    "confusion",
+    "selection_bias",
+    "decay",
+    "cutoffs",
+    "stability",
+    "calibration",
+    "overrides",
+    "challengers",
+    "classifiers",
+    "data_quality",
+]

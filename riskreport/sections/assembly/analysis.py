@@ -1,0 +1,108 @@
+"""Counts what the sections ask for, runs them all, and words their verdicts."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from typing import Any
+
+from riskreport.config import Config, Settings
+from riskreport.counts.portfolio import Portfolio, count_portfolio
+from riskreport.months import Months, month_name
+from riskreport.sections.assembly.registry import load_sections
+from riskreport.sections.core import Section, Status, Study, Verdict
+from riskreport.sections.core.results import Basis, Checked, Finding, Provenance, Results
+from riskreport.version import RESULTS_FORMAT, __version__
+from riskreport.wording import Words
+
+
+def count(config: Config, period: int | None, today: date) -> Portfolio:
+    requests = [*Study.REQUESTS, *(request for section in load_sections().values() for request in section.requests)]
+    return count_portfolio(config, requests, period, today)
+
+
+def analyse(config: Config, portfolio: Portfolio) -> Results:
+    settings = config.settings
+    sections = load_sections()
+    study = Study(settings, portfolio)
+    with ThreadPoolExecutor(2) as threads:  # numpy runs outside the interpreter's lock
+        threads.submit(lambda: study.evidence)  # the slowest step, so it starts first
+        analysed = dict(zip(sections, threads.map(lambda one: one.analyse(study), sections.values()), strict=True))
+    verdicts = {name: found for name, (_, found) in analysed.items()}
+    findings = _findings(verdicts, Words(settings.language, settings.currency))
+    thresholds = settings.thresholds.model_dump()
+    config_text = json.dumps(config.recorded, sort_keys=True)
+    return Results(
+        format=RESULTS_FORMAT,
+        name=settings.name,
+        period=month_name(portfolio.calendar.period),
+        status=next((finding.status for finding in findings if not finding.standing), Status.UNASSESSED),
+        findings=findings,
+        basis=_basis(settings, portfolio),
+        thresholds=thresholds,
+        provenance=Provenance(
+            version=__version__,
+            inputs=portfolio.ledger.inputs,
+            config_sha256=hashlib.sha256(config_text.encode()).hexdigest(),
+            config=config.recorded,
+        ),
+        incomplete=[one.role for one in study.shortfalls],
+        checks=[one for name in sections for one in _checked(name, sections[name], verdicts[name], thresholds)],
+        _sections={sections[name].result: result for name, (result, _) in analysed.items()},
+    )
+
+
+def _findings(verdicts: Mapping[str, Sequence[Verdict]], words: Words) -> list[Finding]:
+    def place(verdict: Verdict) -> tuple[bool, int, int]:
+        return verdict.check.is_standing, verdict.status.order, verdict.check.topic
+
+    listed = [(verdict, section) for section, found in verdicts.items() for verdict in found if not verdict.is_quiet]
+    return [_worded(verdict, section, words) for verdict, section in sorted(listed, key=lambda pair: place(pair[0]))]
+
+
+def _worded(verdict: Verdict, section: str, words: Words) -> Finding:
+    check = verdict.check
+    key = f"findings.{check.id}"
+    values = {"subject": verdict.subject, **verdict.values}
+    own_action = f"{key}.{verdict.wording}_action"
+    action = own_action if own_action in words.messages else f"{key}.action"
+    return Finding(
+        id=f"{check.id}:{verdict.subject}" if verdict.subject else check.id,
+        check=check.id,
+        status=verdict.status,
+        title=words(f"{key}.title", **values),
+        message=words(f"reasons.{verdict.reason}" if verdict.reason else f"{key}.{verdict.wording}", **values),
+        action=words(action, **values) if verdict.status.is_alert else None,
+        standing=check.is_standing,
+        section=section,
+        subject=verdict.subject,
+        values=verdict.values,
+    )
+
+
+def _checked(name: str, section: Section[Any], verdicts: Sequence[Verdict], limits: Mapping[str, Any]) -> list[Checked]:
+    statuses: dict[str, dict[str, Status]] = {check.id: {} for check in section.checks}
+    for verdict in verdicts:
+        if verdict.check not in section.checks:
+            raise TypeError(f"{name} does not list {verdict.check.id} among its checks.")
+        statuses[verdict.check.id][verdict.subject] = verdict.status
+    return [
+        Checked(check.id, name, {key: limits[key] for key in check.limits}, statuses[check.id])
+        for check in section.checks
+        if statuses[check.id]
+    ]
+
+
+def _basis(settings: Settings, portfolio: Portfolio) -> Basis:
+    outcome = settings.outcome
+    extracted = portfolio.calendar.extracted
+    return Basis(
+        months=Months.of(portfolio.span.months),
+        judged=Months.of(portfolio.span.judged),
+        baseline=Months.of(portfolio.span.baseline),
+        outcome=outcome.kind if outcome else None,
+        window_months=outcome.window_months if outcome else None,
+        outcomes_as_of=month_name(extracted) if outcome and extracted else None,
+        headline_model=portfolio.headline.name if portfolio.headline else None,
+    )

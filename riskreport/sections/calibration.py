@@ -1,0 +1,241 @@
+"""Each model's predicted probabilities against what happened to its booked loans."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from riskreport.blocks import (
+    STATUS,
+    Band,
+    Block,
+    Chart,
+    Column,
+    Line,
+    Pair,
+    Table,
+    columns_of,
+    paragraph,
+)
+from riskreport.counts.cells import Cells
+from riskreport.counts.scores import Scores
+from riskreport.metrics.calibration import brier, hosmer_lemeshow, jeffreys_p
+from riskreport.metrics.rates import Estimate, Rate, wilson
+from riskreport.metrics.tally import quantile_positions
+from riskreport.months import month_name
+from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.sections.ranking import Ranking
+
+FEW_SCORES = 20  # each is then a band of its own
+CALIBRATION = Check("calibration", Topic.MODEL, ("calibration_ratio",))
+
+
+@dataclass(frozen=True)
+class Fit:
+    loans: float
+    bad: float
+    expected: float
+    actual: Estimate
+    jeffreys_p: float
+    status: Status
+    month: str | None = None
+    safest: float | str | None = None  # a band's scores
+    riskiest: float | str | None = None
+
+
+@dataclass(frozen=True)
+class HosmerLemeshow:
+    statistic: float
+    p: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    overall: Fit
+    bands: list[Fit]
+    months: list[Fit]
+    hosmer_lemeshow: HosmerLemeshow | None
+    brier: float
+    status: Status
+
+
+@dataclass(frozen=True)
+class ModelCalibration:
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True)
+class Calibrations:
+    models: dict[str, ModelCalibration]
+
+
+def analyse(study: Study) -> tuple[Calibrations, list[Verdict]]:
+    models = {}
+    verdicts = []
+    for index, (name, scores) in enumerate(study.portfolio.scores.items()):
+        calibration = None
+        if scores.model.pd and (loans := _with_pd(scores.judged)):
+            calibration, verdict = _calibrate(study, scores, index, loans)
+            verdicts.append(verdict)
+        elif scores.model.pd and scores is study.portfolio.live:
+            verdicts.append(CALIBRATION.unassessed(study.why_no_outcomes(scores.span.judged) or "too_few", name))
+        models[name] = ModelCalibration(calibration)
+    return Calibrations(models), verdicts
+
+
+def _calibrate(study: Study, scores: Scores, index: int, loans: Cells) -> tuple[Calibration, Verdict]:
+    overall = _fit(study, loans, checks=1)
+    bands = _bands(scores, loans)
+    score_of = scores.model.score_of
+    by_band = [
+        replace(_fit(study, band, len(bands)), safest=score_of(band["risk"][0]), riskiest=score_of(band["risk"][-1]))
+        for band in bands
+    ]
+    months = {month: _with_pd(cells) for month, cells in scores.by_month.items()}
+    test = hosmer_lemeshow(
+        [(fit.expected, rate) for fit, band in zip(by_band, bands, strict=True) if (rate := band.delinquency_rate)]
+    )
+    totals = study.portfolio.totals.during(scores.span.judged)
+    pd_squared = float(totals[f"pd_squared_{index}"] @ (totals.bad | totals.good))
+    verdict = _verdict(study, scores, overall, by_band)
+    calibration = Calibration(
+        overall=overall,
+        bands=by_band,
+        months=[
+            replace(_fit(study, cells, len(months)), month=month_name(month))
+            for month, cells in months.items()
+            if cells
+        ],
+        hosmer_lemeshow=HosmerLemeshow(*test) if test else None,
+        brier=brier(overall.loans, overall.bad, float(loans["pd"] @ loans.bad), pd_squared),
+        status=verdict.status,
+    )
+    return calibration, verdict
+
+
+def _with_pd(cells: Cells) -> Cells:
+    return cells.only("risk", "pd").take(cells["has_pd"] & (cells.bad | cells.good))
+
+
+def _bands(scores: Scores, loans: Cells) -> list[Cells]:
+    """Grades, or tenths of the loans by score with ties kept together."""
+    edges = scores.loans.risk
+    if not scores.model.order and len(edges) > FEW_SCORES:
+        edges = loans["risk"][quantile_positions(loans.mass.total, np.arange(1, 11) / 10)]
+    ends = np.unique(np.r_[0, np.searchsorted(loans["risk"], edges, "right"), len(loans)])
+    return [loans.take(slice(start, end)) for start, end in pairwise(ends)]
+
+
+def _fit(study: Study, loans: Cells, checks: int) -> Fit:
+    actual = loans.delinquency_rate or Rate(0, 0)
+    expected = float(loans["pd"].sum()) / loans.total()
+    p = jeffreys_p(expected, actual)
+    levels = study.thresholds.calibration_ratio
+    too_low = study.alert(actual.value / max(expected, 1e-12), levels, p, 2 * checks)
+    too_high = study.alert(expected / max(actual.value, 1e-12), levels, 1 - p, 2 * checks).at_most_amber()
+    status = too_low if too_low.is_alert else too_high
+    is_small = max(expected, actual.value) * actual.size < study.thresholds.min_outcomes
+    if is_small or study.is_status_only or (study.outcome_doubt and not status.is_alert):
+        status = Status.UNASSESSED
+    return Fit(
+        loans=loans.total(),
+        bad=loans.total(loans.bad),
+        expected=expected,
+        actual=wilson(actual),
+        jeffreys_p=p,
+        status=status,
+    )
+
+
+def _verdict(study: Study, scores: Scores, overall: Fit, bands: list[Fit]) -> Verdict:
+    if overall.status is Status.UNASSESSED:
+        return CALIBRATION.unassessed(
+            "status_only" if study.is_status_only else study.outcome_doubt or "too_few", scores.name
+        )
+    off = sum(band.status.is_alert for band in bands)
+    if overall.status.is_alert:
+        status = study.of_model(scores, overall.status)
+        wording = "too_low" if (overall.actual.value or 0) > overall.expected else "too_high"
+    else:
+        status = Status.AMBER if off else Status.GREEN
+        wording = "bands" if off else "close"
+    return CALIBRATION.verdict(
+        status, wording, subject=scores.name, expected=overall.expected, actual=overall.actual.value, bands=off
+    )
+
+
+def view(result: Calibrations, page: Page) -> Iterator[Block]:
+    t = page.t
+    with_pd = {name: model.calibration for name, model in result.models.items() if model.calibration}
+    shown = page.basis.headline_model if page.basis.headline_model in with_pd else next(iter(with_pd), None)
+    for name, calibration in with_pd.items():
+        if name == shown:
+            yield from _introduction(name, calibration, page)
+        column = columns_of(calibration.bands)
+        ends = [
+            column("safest", "score", lambda row: row.safest),
+            column("riskiest", "score", lambda row: row.riskiest),
+        ]
+        columns = ends + _columns(calibration.bands)
+        yield Table(
+            f"calibration.{name}", t("calibration.table"), columns, note=t("calibration.rule"), on_page=name == shown
+        )
+        columns = [Column("month", "month", [row.month for row in calibration.months]), *_columns(calibration.months)]
+        yield Table(f"calibration_months.{name}", t("calibration.monthly", name=name), columns, on_page=False)
+
+
+def _introduction(name: str, calibration: Calibration, page: Page) -> Iterator[Block]:
+    t = page.t
+    overall = calibration.overall
+    test = calibration.hosmer_lemeshow
+    yield paragraph(
+        t(
+            "calibration.intro",
+            name=name,
+            months=page.results.of(Ranking).models[name].judged,
+            expected=overall.expected,
+            actual=overall.actual.value,
+            p=overall.jeffreys_p,
+            brier=calibration.brier,
+        ),
+        t("calibration.hosmer_lemeshow", statistic=test.statistic, p=test.p) if test else "",
+        page.why("status_only") if page.basis.outcome == "status" else "",
+    )
+    by_band = []
+    if len(calibration.bands) > 1:
+        last = calibration.bands[-1]
+        title = t("calibration.bands_chart", expected=last.expected, actual=last.actual.value)
+        layers = _layers(list(enumerate(calibration.bands, 1)), page)
+        by_band.append(Chart(title, "int", "pct", layers, x_label=t("calibration.safest_first")))
+    by_month = []
+    if len(calibration.months) > 1:
+        last = calibration.months[-1]
+        title = t("calibration.months_chart", month=last.month, expected=last.expected, actual=last.actual.value)
+        by_month.append(
+            Chart(title, "month", "pct", _layers([(str(fit.month), fit) for fit in calibration.months], page))
+        )
+    yield Pair(by_band, by_month)
+
+
+def _layers(fits: Sequence[tuple[int | str, Fit]], page: Page) -> list[Band | Line]:
+    return [
+        Band([(x, fit.actual.low, fit.actual.high) for x, fit in fits], page.t("legend.interval")),
+        Line([(x, fit.expected) for x, fit in fits], page.t("columns.expected"), "second", dash="dashed"),
+        Line([(x, fit.actual.value) for x, fit in fits], page.t("columns.actual")),
+    ]
+
+
+def _columns(fits: list[Fit]) -> list[Column]:
+    column = columns_of(fits)
+    return [
+        column("loans", "int", lambda row: row.loans),
+        column("bad", "int", lambda row: row.bad),
+        column("expected", "pct", lambda row: row.expected),
+        column("actual", "pct", lambda row: row.actual),
+        column("jeffreys_p", "p", lambda row: row.jeffreys_p),
+        column("status", STATUS, lambda row: row.status),
+    ]
+
+
+SECTION = Section(Calibrations, analyse, view, checks=[CALIBRATION])

@@ -1,0 +1,110 @@
+"""Checks, and the verdict that each gives on every subject that it looks at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, StrEnum, auto
+from typing import Any
+
+from riskreport.config.thresholds import Levels
+
+RED_STRICTNESS = 10  # a report makes about this many checks that can turn it red
+
+
+class Status(StrEnum):
+    """Worst first."""
+
+    RED = "red"
+    AMBER = "amber"
+    GREEN = "green"
+    UNASSESSED = "unassessed"
+
+    @property
+    def is_alert(self) -> bool:
+        return self in (Status.RED, Status.AMBER)
+
+    @property
+    def order(self) -> int:
+        return list(Status).index(self)
+
+    def at_most_amber(self) -> "Status":
+        return Status.AMBER if self is Status.RED else self
+
+
+class Topic(IntEnum):
+    """Findings of one status are listed in this order."""
+
+    STALE_DATA = auto()  # it puts the others in doubt
+    DELINQUENCY = auto()
+    EARLY_WARNING = auto()
+    APPROVAL = auto()
+    SEGMENTS = auto()
+    RANKING = auto()
+    BOOK = auto()
+    DATA_QUALITY = auto()
+    MODEL = auto()
+    OTHER = auto()
+    SELECTION = auto()
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str  # its words are under findings.ID in the catalogue
+    topic: Topic = Topic.OTHER
+    limits: tuple[str, ...] = ()  # the keys under thresholds that it goes by
+    is_standing: bool = False  # a caveat outside the overall status
+
+    def verdict(self, status: Status, wording: str = "result", *, subject: str = "", **values: Any) -> "Verdict":
+        return Verdict(self, status, subject, wording, values)
+
+    def unassessed(self, reason: str, subject: str = "") -> "Verdict":
+        return Verdict(self, Status.UNASSESSED, subject, reason=reason)
+
+    def flag(self, is_found: object, wording: str = "result", *, subject: str = "", **values: Any) -> "Verdict":
+        """For a check that is amber when it finds something, and says nothing when it does not."""
+        verdict = self.verdict(Status.AMBER if is_found else Status.GREEN, wording, subject=subject, **values)
+        return verdict.quiet_unless_alert()
+
+    def against_limit(self, value: float | None, levels: Levels, *, is_floor: bool = False) -> list["Verdict"]:
+        """A team's absolute limit needs no significance. There is no verdict if it has set none."""
+        limits = [
+            (status, limit) for status, limit in ((Status.RED, levels.red), (Status.AMBER, levels.amber)) if limit
+        ]
+        if not limits:
+            return []
+        if value is None:
+            return [self.unassessed("too_few")]
+        for status, limit in limits:
+            if value < limit if is_floor else value > limit:
+                return [self.verdict(status, "breached", value=value, limit=limit)]
+        return [self.verdict(Status.GREEN, "kept", value=value, limit=limits[-1][1])]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    check: Check
+    status: Status
+    subject: str = ""  # the model, column or segment
+    wording: str = ""  # findings.ID.WORDING in the catalogue
+    values: Mapping[str, Any] = field(default_factory=dict)
+    reason: str | None = None  # why it is unassessed: reasons.REASON in the catalogue
+    is_quiet: bool = False  # it is on record, but is no finding
+
+    def quiet_unless_alert(self) -> "Verdict":
+        return replace(self, is_quiet=not self.status.is_alert)
+
+    def not_green_under(self, doubt: str | None) -> "Verdict":
+        """An alert stands, but a pass needs data that is not in doubt."""
+        if doubt and self.status is Status.GREEN:
+            return replace(self, status=Status.UNASSESSED, reason=doubt, values={})
+        return self
+
+
+def alert(size: float, levels: Levels, p: float, significance: float) -> Status:
+    """Amber or red for a change that is both material and significant."""
+    for status, level, allowed in (
+        (Status.RED, levels.red, significance / RED_STRICTNESS),
+        (Status.AMBER, levels.amber, significance),
+    ):
+        if level is not None and size >= level - 1e-12 and p < allowed:
+            return status
+    return Status.GREEN

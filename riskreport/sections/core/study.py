@@ -1,0 +1,185 @@
+"""The counts and settings that every section starts from, with what several of them share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
+
+from riskreport.config import Settings
+from riskreport.config.thresholds import Levels, Thresholds
+from riskreport.counts.cells import Cells
+from riskreport.counts.days import RecentDays
+from riskreport.counts.histories import Histories
+from riskreport.counts.planner import Request
+from riskreport.counts.portfolio import Portfolio
+from riskreport.counts.scores import Scores
+from riskreport.metrics.rates import Rate, difference_p
+from riskreport.months import UNDATED
+from riskreport.sections.core.checks import Status, Verdict, alert
+from riskreport.sections.core.completeness import Shortfall, shortfalls
+from riskreport.sections.core.evidence import Evidence, weigh_evidence
+from riskreport.sections.core.unknowns import Unknowns, among_mature, among_young
+
+T = TypeVar("T")
+
+LARGE_BOOK = 300  # loans; with no bad one among them, the rate is under 1% at 95% confidence
+
+
+@dataclass(frozen=True)
+class Change:
+    """A rate against its baseline."""
+
+    before: Rate
+    after: Rate
+
+    @classmethod
+    def of(cls, before: Rate | None, after: Rate | None) -> "Change | None":
+        return cls(before, after) if before and after else None
+
+    @property
+    def difference(self) -> float:
+        return self.after.value - self.before.value
+
+    @property
+    def times(self) -> float:
+        if self.before.value:
+            return self.after.value / self.before.value
+        return math.inf if self.after.value else 1.0
+
+    @property
+    def p(self) -> float:
+        return difference_p(self.before, self.after)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {"before": self.before.value, "after": self.after.value, "change": self.difference}
+
+
+@dataclass(frozen=True)
+class Study:
+    REQUESTS: ClassVar[Sequence[Request[Any]]] = RecentDays(), Histories()
+
+    settings: Settings
+    portfolio: Portfolio
+
+    def counts(self, request: Request[T]) -> T:
+        """The answer to one of the section's requests."""
+        return self.portfolio.counts[request]
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.settings.thresholds
+
+    @property
+    def period(self) -> int:
+        return self.portfolio.calendar.period
+
+    @property
+    def sees_declines(self) -> bool:
+        decision = self.settings.applications.decision
+        return bool(decision and decision.declined)
+
+    @property
+    def is_status_only(self) -> bool:
+        return bool(self.settings.outcome and self.settings.outcome.is_status)
+
+    @cached_property
+    def by_month(self) -> dict[int, Cells]:
+        return dict(self.portfolio.totals.split("month"))
+
+    @cached_property
+    def judged(self) -> Cells:
+        return self.portfolio.totals.during(self.portfolio.span.judged)
+
+    @cached_property
+    def evidence(self) -> dict[str, Evidence]:
+        return {name: weigh_evidence(scores, self.settings) for name, scores in self.portfolio.scores.items()}
+
+    @cached_property
+    def shortfalls(self) -> list[Shortfall]:
+        return shortfalls(self.settings, self.portfolio)
+
+    @property
+    def has_short_tape(self) -> bool:
+        """The period is on the tape, but only in part."""
+        return self.period in self.portfolio.calendar.tape_months and any(one.role == "tape" for one in self.shortfalls)
+
+    @cached_property
+    def judged_unknowns(self) -> Unknowns:
+        return among_mature(self.portfolio, self.portfolio.span.judged)
+
+    @cached_property
+    def baseline_unknowns(self) -> Unknowns:
+        return among_mature(self.portfolio, self.portfolio.span.mature_baseline)
+
+    @cached_property
+    def young_unknowns(self) -> Unknowns | None:
+        outcome = self.settings.outcome
+        return among_young(self.portfolio, outcome.window_months or 0) if outcome else None
+
+    @property
+    def early_doubt(self) -> str | None:
+        """Why no check of the young loans or of today's book may be green."""
+        young = self.young_unknowns
+        return "lost_loans" if young and young.are_material(self.thresholds) and not self.has_short_tape else None
+
+    @cached_property
+    def outcome_doubt(self) -> str | None:
+        """Why no outcome check may be green."""
+        return self.unknown_doubt or ("short_tape" if self.has_short_tape else None)
+
+    @cached_property
+    def unknown_doubt(self) -> str | None:
+        """What is amiss with the outcomes of the mature months."""
+        judged = self.judged_unknowns
+        if judged.are_material(self.thresholds) or judged.could_double_the_rate(self.thresholds):
+            return "unknown_outcomes"
+        if self.baseline_unknowns.are_material(self.thresholds):
+            return "unknown_baseline"
+        if not self.judged.bad.any() and self.judged.mass[self.judged.good].size >= LARGE_BOOK:
+            return "no_bad_loans"
+        return None
+
+    def why_no_outcomes(self, judged: Sequence[int]) -> str | None:
+        if not self.settings.outcome:
+            return "no_outcome"
+        return None if judged else "none_mature"
+
+    def why_no_baseline(self, baseline: Sequence[int]) -> str | None:
+        if self.period == UNDATED:
+            return "undated"
+        return None if baseline else "no_baseline"
+
+    def why_not_comparable(self, scores: Scores | None = None) -> str | None:
+        """Why the judged months' outcomes cannot be set against the baseline's."""
+        span = (scores or self.portfolio).span
+        return (
+            self.why_no_outcomes(span.judged)
+            or self.why_no_baseline(span.mature_baseline if span.recent else ())
+            or ("status_only" if self.is_status_only else None)
+        )
+
+    def on_outcomes(self, verdict: Verdict) -> Verdict:
+        return verdict.not_green_under(self.outcome_doubt)
+
+    def alert(self, size: float, levels: Levels, p: float, checks: int = 1) -> Status:
+        """`checks` is how many tests of the same kind are made, among which one may stand out by chance."""
+        return alert(size, levels, p * checks, self.thresholds.significance)
+
+    def approval_status(self, change: Change | None, checks: int = 1) -> Status:
+        if not change or min(change.before.size, change.after.size) < self.thresholds.min_outcomes:
+            return Status.UNASSESSED
+        return self.alert(abs(change.difference), self.thresholds.approval_change, change.p, checks)
+
+    def rise_status(self, change: Change | None, levels: Levels, checks: int = 1) -> Status:
+        """Of a bad rate. A few bad loans can show a rise, but not the lack of one."""
+        if not change or min(change.before.size, change.after.size) < self.thresholds.min_outcomes:
+            return Status.UNASSESSED
+        status = self.alert(change.times, levels, change.p, checks)
+        bad_loans = sum(rate.value * rate.size for rate in (change.before, change.after))
+        return Status.UNASSESSED if status is Status.GREEN and bad_loans < self.thresholds.min_outcomes else status
+
+    def of_model(self, scores: Scores, status: Status) -> Status:
+        """Only the model in use can turn the report red."""
+        return status if scores is self.portfolio.live else status.at_most_amber()

@@ -1,0 +1,143 @@
+"""Decisions that went against the cutoff, and how the approved ones performed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from riskreport.blocks import (
+    Block,
+    Chart,
+    Line,
+    Pair,
+    Table,
+    Word,
+    columns_of,
+    paragraph,
+)
+from riskreport.counts.cells import Cells
+from riskreport.counts.scores import Scores
+from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
+from riskreport.metrics.tally import Mask
+from riskreport.months import month_name
+from riskreport.sections.core import Check, Page, Section, Study, Topic, Verdict
+
+OVERRIDES = Check("overrides", Topic.OTHER, ("override_share",))
+
+
+@dataclass(frozen=True)
+class MonthRow:
+    month: str
+    approved_beyond: float
+    approved_beyond_share: float | None  # of scored approvals
+    declined_inside: float
+    declined_inside_share: float | None  # of the applicants inside the cutoff
+
+
+@dataclass(frozen=True)
+class Performance:
+    group: str  # inside, overrides or random_test
+    loans: float
+    bad: float
+    rate: Estimate
+
+
+@dataclass(frozen=True)
+class Overrides:
+    model: str
+    months: list[MonthRow]
+    performance: list[Performance]
+
+
+@dataclass(frozen=True)
+class AgainstTheCutoff:
+    overrides: Overrides | None
+
+
+def override_masks(scores: Scores, cells: Cells) -> tuple[Mask, Mask]:
+    """Approvals beyond the cutoff and declines inside it. A random test's approvals are not overrides."""
+    inside, beyond = scores.sides(cells)
+    approved_beyond = beyond & ~cells.declined
+    if "chance" in cells.columns:
+        approved_beyond &= cells["chance"] == 1
+    return approved_beyond, inside & cells.declined
+
+
+def analyse(study: Study) -> tuple[AgainstTheCutoff, list[Verdict]]:
+    scores = study.portfolio.live
+    if not (scores and scores.model.cutoff and study.settings.applications.decision):
+        return AgainstTheCutoff(None), []
+    rows = []
+    latest = None
+    for month, cells in scores.by_month.items():
+        if scores.model.cutoff_risk(month) is not None:
+            beyond, inside = override_masks(scores, cells)
+            approved, declined = cells.total(beyond), cells.total(inside)
+            of_approvals = ratio(approved, cells.total(~cells.declined))
+            of_those_inside = ratio(declined, cells.total(scores.sides(cells)[0]))
+            rows.append(MonthRow(month_name(month), approved, of_approvals, declined, of_those_inside))
+            if month == study.period:
+                latest = cells.rate(beyond, ~cells.declined & ~beyond)
+    return AgainstTheCutoff(Overrides(scores.name, rows, _performance(scores))), [_verdict(study, latest)]
+
+
+def _performance(scores: Scores) -> list[Performance]:
+    cells = scores.judged
+    inside, beyond = scores.sides(cells)
+    overridden = override_masks(scores, cells)[0]
+    rows = []
+    for group, chosen in (("inside", inside), ("overrides", overridden), ("random_test", beyond & ~overridden)):
+        bad, good = cells.mass[chosen & cells.bad], cells.mass[chosen & cells.good]
+        if rate := Rate.of(bad, good):
+            rows.append(Performance(group, float(bad) + float(good), float(bad), wilson(rate)))
+    return rows
+
+
+def _verdict(study: Study, share: Rate | None) -> Verdict:
+    if not share or share.size < study.thresholds.min_segment:
+        return OVERRIDES.unassessed("too_few")
+    status = study.alert(wilson(share).low or 0, study.thresholds.override_share, p=0)
+    return OVERRIDES.verdict(status, share=share.value, month=month_name(study.period))
+
+
+def view(result: AgainstTheCutoff, page: Page) -> Iterator[Block]:
+    t = page.t
+    if not (result.overrides and result.overrides.months):
+        return
+    months = result.overrides.months
+    now = months[-1]
+    yield paragraph(
+        t("overrides.intro", month=now.month, approved_beyond=now.approved_beyond, declined_inside=now.declined_inside)
+    )
+    group = columns_of(result.overrides.performance)
+    columns = [
+        group("group", Word("group"), lambda row: row.group),
+        group("loans", "int", lambda row: row.loans),
+        group("bad", "int", lambda row: row.bad),
+        group("delinquency_rate", "pct", lambda row: row.rate),
+    ]
+    performance = Table("override_performance", t("overrides.table"), columns, note=t("overrides.not_random"))
+    has_trend = len(months) > 1 and any(row.approved_beyond or row.declined_inside for row in months)
+    yield Pair([_chart(months, page)] if has_trend else [], [performance])
+    month = columns_of(months)
+    columns = [
+        month("month", "month", lambda row: row.month),
+        month("approved_beyond", "count", lambda row: row.approved_beyond),
+        month("approved_beyond_share", "pct", lambda row: row.approved_beyond_share),
+        month("declined_inside", "count", lambda row: row.declined_inside),
+        month("declined_inside_share", "pct", lambda row: row.declined_inside_share),
+    ]
+    yield Table("overrides", t("sections.overrides"), columns, on_page=False)
+
+
+def _chart(months: list[MonthRow], page: Page) -> Chart:
+    t = page.t
+    declined = [(row.month, row.declined_inside_share) for row in months]
+    layers = (
+        Line(declined, t("columns.declined_inside"), "second", dash="dashed"),
+        Line([(row.month, row.approved_beyond_share) for row in months], t("columns.approved_beyond")),
+        page.amber_level(page.thresholds.override_share.amber),
+    )
+    title = t("overrides.chart", approved_beyond_share=months[-1].approved_beyond_share)
+    return Chart(title, "month", "pct", layers, height=105)
+
+
+SECTION = Section(AgainstTheCutoff, analyse, view, checks=[OVERRIDES])

@@ -1,0 +1,151 @@
+"""The delinquency rate of the judged months, against the baseline."""
+
+from dataclasses import dataclass
+
+from riskreport.blocks import Tile
+from riskreport.loans.states import State
+from riskreport.metrics.rates import Estimate, ratio, wilson
+from riskreport.months import Months
+from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
+from riskreport.sections.rates.months import MonthRow, rate_by_amount
+
+DELINQUENCY_RATE = Check("delinquency_rate", Topic.DELINQUENCY, ("delinquency_ratio",))
+DELINQUENCY_LIMIT = Check("delinquency_limit", Topic.DELINQUENCY, ("max_delinquency_rate",))
+UNKNOWN_OUTCOMES = Check("unknown_outcomes", Topic.DELINQUENCY, ("unknown_share",))
+UNKNOWN_BASELINE = Check("unknown_baseline", Topic.DELINQUENCY, ("unknown_share",))
+NO_BAD_LOANS = Check("no_bad_loans", Topic.DELINQUENCY)
+CHECKS = DELINQUENCY_RATE, DELINQUENCY_LIMIT, UNKNOWN_OUTCOMES, UNKNOWN_BASELINE, NO_BAD_LOANS
+
+
+@dataclass(frozen=True)
+class Delinquency:
+    good: float
+    bad: float
+    unknown: float
+    rate: float | None
+    low: float | None
+    high: float | None
+    from_: str | None
+    to: str | None
+    by_amount: Estimate
+    possible: Estimate  # if the unknown outcomes were all good, or all bad
+    baseline_rate: float | None
+    recent: Months  # the judged months outside the baseline
+    recent_rate: float | None
+    change: float | None
+    amber_at: float | None
+    status: Status
+    in_doubt: bool = False  # so many are unknown that `possible` is the figure to quote
+
+
+def analyse(study: Study) -> tuple[Delinquency, list[Verdict]]:
+    cells = study.judged
+    span = study.portfolio.span
+    good, bad, unknown = (cells.total(cells.are(state)) for state in (State.GOOD, State.BAD, State.UNKNOWN))
+    rate = wilson(cells.delinquency_rate)
+    months = Months.of(span.judged)
+    possible = Estimate(None, ratio(bad, good + bad + unknown), ratio(bad + unknown, good + bad + unknown))
+    change, verdict = _against_the_baseline(study)
+    amber = study.thresholds.delinquency_ratio.amber
+    is_doubted = study.unknown_doubt == UNKNOWN_OUTCOMES.id or study.early_doubt
+    delinquency = Delinquency(
+        good=good,
+        bad=bad,
+        unknown=unknown,
+        rate=rate.value,
+        low=rate.low,
+        high=rate.high,
+        from_=months.from_,
+        to=months.to,
+        by_amount=rate_by_amount(cells, cells.bad, cells.good),
+        possible=possible,
+        baseline_rate=change.before.value if change else None,
+        recent=Months.of(span.recent),
+        recent_rate=change.after.value if change else None,
+        change=change.difference if change else None,
+        amber_at=change.before.value * amber if change and amber else None,
+        status=verdict.status,
+        in_doubt=bool(study.settings.outcome and unknown and is_doubted),
+    )
+    return delinquency, [verdict, *_against_the_limit(study, rate.value), *_doubts(study, possible)]
+
+
+def _against_the_baseline(study: Study) -> tuple[Change | None, Verdict]:
+    span = study.portfolio.span
+    if reason := study.why_not_comparable():
+        return None, DELINQUENCY_RATE.unassessed(reason)
+    before, after = (
+        study.portfolio.totals.during(side).delinquency_rate for side in (span.mature_baseline, span.recent)
+    )
+    change = Change.of(before, after)
+    status = study.rise_status(change, study.thresholds.delinquency_ratio)
+    if not change or status is Status.UNASSESSED:
+        return change, DELINQUENCY_RATE.unassessed("too_few")
+    verdict = DELINQUENCY_RATE.verdict(
+        status,
+        "rose" if status.is_alert else "steady",
+        recent=Months.of(span.recent),
+        baseline=Months.of(span.mature_baseline),
+        **change.values,
+    )
+    return change, study.on_outcomes(verdict)
+
+
+def _against_the_limit(study: Study, rate: float | None) -> list[Verdict]:
+    cells = study.judged
+    is_thin = cells.mass[cells.good | cells.bad].size < study.thresholds.min_segment
+    return [
+        DELINQUENCY_LIMIT.unassessed("too_few")
+        if is_thin and not verdict.status.is_alert
+        else study.on_outcomes(verdict)
+        for verdict in DELINQUENCY_LIMIT.against_limit(rate, study.thresholds.max_delinquency_rate)
+    ]
+
+
+def _doubts(study: Study, possible: Estimate) -> list[Verdict]:
+    """Only the first that holds is a finding; those after it are not looked at."""
+    if not (study.settings.outcome and study.portfolio.span.judged):
+        return []
+    judged = study.judged_unknowns
+    wording = "result"
+    if judged.hide_bad_loans:
+        wording = "left_late"
+    elif float(judged.lost) > float(judged.unknown) / 2:
+        wording = "lost"
+    doubt = study.unknown_doubt
+    verdicts = [
+        UNKNOWN_OUTCOMES.flag(
+            doubt == UNKNOWN_OUTCOMES.id, wording, low=possible.low, high=possible.high, **judged.values
+        ),
+        UNKNOWN_BASELINE.flag(doubt == UNKNOWN_BASELINE.id, **study.baseline_unknowns.values),
+        NO_BAD_LOANS.flag(doubt == NO_BAD_LOANS.id, loans=judged.loans),
+    ]
+    last = next((index for index, verdict in enumerate(verdicts) if verdict.status.is_alert), len(verdicts))
+    return verdicts[: last + 1]
+
+
+def tile(judged: Delinquency, months: list[MonthRow], page: Page) -> Tile:
+    t = page.t
+    possible = judged.possible
+    notes = []
+    if judged.change is not None and judged.recent.from_ == judged.from_:
+        notes.append(t("tiles.against_baseline", change=judged.change))
+    elif judged.change is not None:  # the comparison leaves out the judged months that are in the baseline
+        notes.append(
+            t("tiles.recent_against_baseline", month=judged.recent.from_, rate=judged.recent_rate, change=judged.change)
+        )
+    if judged.rate is not None:
+        notes.append(t("tiles.bad_loans", bad=judged.bad, good=judged.good))
+
+    value = page.show(judged.rate, "pct")
+    if judged.in_doubt:
+        value = t("tiles.between", low=possible.low, high=possible.high)
+        notes = [] if judged.rate is None else [t("tiles.where_known", rate=judged.rate)]
+        notes.append(t("tiles.bad_good_unknown", bad=judged.bad, good=judged.good, unknown=judged.unknown))
+    elif judged.unknown > judged.bad / 10:
+        notes.append(t("tiles.with_unknown", unknown=judged.unknown, low=possible.low, high=possible.high))
+    if page.basis.outcome == "status":
+        as_of = page.basis.outcomes_as_of
+        notes.append(t("tiles.status_as_of", outcomes_as_of=as_of) if as_of else t("tiles.status_undated"))
+    dates = t("tiles.loans_of", months=Months(judged.from_, judged.to)) if judged.from_ else t("tiles.none_mature")
+    return Tile(t("tiles.delinquency"), value, dates, notes, [row.delinquency_rate for row in months if row.mature])

@@ -1,0 +1,253 @@
+"""Drift of each score and feature from the baseline, on all applicants."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from riskreport.blocks import (
+    STATUS,
+    Block,
+    Chart,
+    Column,
+    Layer,
+    Level,
+    Line,
+    Pair,
+    Table,
+    columns_of,
+    paragraph,
+)
+from riskreport.counts.distributions import Distribution, score_distribution
+from riskreport.counts.features import Features
+from riskreport.counts.scores import Scores
+from riskreport.metrics.stability import psi_test
+from riskreport.months import month_name
+from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.sections.core.checks import RED_STRICTNESS
+
+MOST_BINS = 15
+SCORE_PSI = Check("score_psi", Topic.MODEL, ("psi",))
+FEATURE_PSI = Check("feature_psi", Topic.MODEL, ("psi",))
+SCORE_BREAK = Check("score_break", Topic.MODEL, ("score_break",))
+
+
+@dataclass(frozen=True)
+class Bin:
+    """A category or code, a range of numbers (over `above`, up to `up_to`), or the blanks."""
+
+    baseline: float
+    period: float
+    psi: float
+    blank: bool = False
+    rare: bool = False  # a category that too few applications have for it to be named
+    category: str | None = None
+    above: float | None = None
+    up_to: float | None = None
+
+
+@dataclass(frozen=True)
+class MonthPsi:
+    month: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Psi:
+    name: str
+    value: float | None = None
+    status: Status = Status.UNASSESSED
+    reason: str | None = None
+    months: list[MonthPsi] = field(default_factory=list)
+    bins: list[Bin] = field(default_factory=list)
+    moved_most: Bin | None = None
+
+
+@dataclass(frozen=True)
+class ModelPsi:
+    psi: Psi
+
+
+@dataclass(frozen=True)
+class Stability:
+    features: list[Psi]
+    models: dict[str, ModelPsi]
+
+
+def analyse(study: Study) -> tuple[Stability, list[Verdict]]:
+    models = {}
+    verdicts = []
+    for name, scores in study.portfolio.scores.items():
+        psi = Psi(name, reason="other_months")
+        if scores.model.covers(study.period):
+            psi = _psi(study, score_distribution(scores, scores.span.baseline), scores.span.baseline, checks=1)
+            verdicts.append(_verdict(SCORE_PSI, psi, study.of_model(scores, psi.status), study.period))
+        models[name] = ModelPsi(psi)
+        verdicts += _score_break(study, scores)
+    features = study.counts(Features())
+    drift = [_psi(study, feature, study.portfolio.span.baseline, len(features)) for feature in features]
+    verdicts += (_verdict(FEATURE_PSI, psi, psi.status, study.period) for psi in drift)
+    return Stability(drift, models), verdicts
+
+
+def _psi(study: Study, column: Distribution, baseline: Sequence[int], checks: int) -> Psi:
+    if reason := study.why_no_baseline(baseline):
+        return Psi(column.name, reason=reason)
+    expected, actual = column.during(baseline), column.during([study.period])
+    if not (expected + actual).total[:-1].any():
+        return Psi(column.name, reason="all_blank")
+    shifts = {month: psi_test(expected, mass) for month, mass in column.by_month.items()}
+    months = [MonthPsi(month_name(month), one.psi) for month, one in shifts.items() if one]
+    now = shifts.get(study.period)
+    if not now:
+        return Psi(column.name, reason="too_few", months=months)
+    present = np.flatnonzero((expected + actual).total)
+    shown = np.sort(present[np.argsort(-now.parts[present], kind="stable")[:MOST_BINS]]).tolist()
+    shares = expected.total / float(expected), actual.total / float(actual)
+    bins = [_bin(column, index, shares[0][index], shares[1][index], now.parts[index]) for index in shown]
+    enough = min(expected.size, actual.size) >= study.thresholds.min_outcomes
+    status = study.alert(now.psi, study.thresholds.psi, now.p, checks) if enough else Status.UNASSESSED
+    return Psi(
+        name=column.name,
+        value=now.psi,
+        status=status,
+        reason=None if enough else "too_few",
+        months=months,
+        bins=bins,
+        moved_most=max(bins, key=lambda one: one.psi),
+    )
+
+
+def _bin(column: Distribution, index: int, baseline: float, period: float, psi: float) -> Bin:
+    if index == column.bins - 1:
+        return Bin(baseline, period, psi, blank=True)
+    if column.edges is None or index >= column.ranges:
+        name = column.values[index - column.ranges]
+        return Bin(baseline, period, psi, rare=name is None, category=name)
+    ends = [None, *column.edges.tolist(), None]
+    return Bin(baseline, period, psi, above=ends[index], up_to=ends[index + 1])
+
+
+def _verdict(check: Check, psi: Psi, status: Status, month: int) -> Verdict:
+    if psi.reason:
+        return check.unassessed(psi.reason, psi.name)
+    wording = "moved" if status.is_alert else "steady"
+    return check.verdict(status, wording, subject=psi.name, value=psi.value, month=month_name(month))
+
+
+def _score_break(study: Study, scores: Scores) -> Iterator[Verdict]:
+    """Two scales pooled as one rank far worse than either does."""
+    if len(scores.span.judged) < 2:
+        return
+    by_month = score_distribution(scores, scores.span.judged).by_month
+    months = [month for month in scores.span.judged if month in by_month and by_month[month][:-1].size]
+    breaks = [
+        (step.psi, before, after)
+        for before, after in pairwise(months)
+        if (step := psi_test(by_month[before][:-1], by_month[after][:-1]))
+        and step.psi >= study.thresholds.score_break
+        and step.p * len(months) < study.thresholds.significance / RED_STRICTNESS
+    ]
+    psi, before, after = max(breaks, default=(None, study.period, study.period))
+    yield SCORE_BREAK.flag(breaks, subject=scores.name, value=psi, before=month_name(before), after=month_name(after))
+
+
+def view(result: Stability, page: Page) -> Iterator[Block]:
+    t = page.t
+    columns = [model.psi for model in result.models.values() if model.psi.reason != "other_months"] + result.features
+    if not columns or page.results.period == "all":
+        return
+    judged = sorted((one for one in columns if one.value is not None), key=lambda one: -(one.value or 0))
+    ranked = judged + [one for one in columns if one.value is None]
+    yield paragraph(t("stability.intro", month=page.results.period))
+    if judged:
+        yield Pair([_chart(judged, page)], [_bins_table(judged[0], page)])
+    yield _ranking_table(ranked, page)
+    yield from _workbook_tables(ranked, page)
+
+
+def _bin_name(one: Bin, page: Page) -> str:
+    t = page.t
+    if one.blank or one.rare:
+        return t("labels.blank" if one.blank else "labels.rare")
+    if one.category is not None:
+        return one.category
+    if one.above is None:
+        return t("stability.any") if one.up_to is None else t("stability.up_to", up_to=one.up_to)
+    if one.up_to is None:
+        return t("stability.above", above=one.above)
+    if page.show(one.above, "score") == page.show(one.up_to, "score"):  # a value that has a bin of its own
+        return page.show(one.up_to, "score")
+    return t("stability.between", above=one.above, up_to=one.up_to)
+
+
+def _chart(judged: list[Psi], page: Page) -> Chart:
+    def points(psi: Psi) -> list[tuple[str, float]]:
+        return [(row.month, row.value) for row in psi.months]
+
+    t = page.t
+    top = judged[0]
+    layers: Sequence[Layer] = (
+        page.baseline_zone(),
+        *(Line(points(other), t("legend.other_columns"), "faint", width=0.8) for other in judged[1:10]),
+        Line(points(top), top.name),
+        page.amber_level(page.thresholds.psi.amber),
+        Level(page.thresholds.psi.red, t("legend.red"), "red"),
+    )
+    return Chart(t("stability.chart", name=top.name, value=top.value), "month", "two", layers, height=150)
+
+
+def _shares(bins: list[Bin]) -> list[Column]:
+    column = columns_of(bins)
+    return [
+        column("baseline", "pct", lambda row: row.baseline),
+        column("period", "pct", lambda row: row.period),
+        column("psi", "auc", lambda row: row.psi),
+    ]
+
+
+def _bins_table(psi: Psi, page: Page) -> Table:
+    names = Column("bin", "text", [_bin_name(one, page) for one in psi.bins])
+    return Table(None, page.t("stability.bins", name=psi.name), [names, *_shares(psi.bins)])
+
+
+def _ranking_table(ranked: list[Psi], page: Page) -> Table:
+    def detail(psi: Psi) -> str:
+        most = psi.moved_most
+        if psi.reason or not most:
+            return page.why(psi.reason)
+        return page.t("stability.moved", name=_bin_name(most, page), baseline=most.baseline, period=most.period)
+
+    column = columns_of(ranked)
+    columns = [
+        column("column", "text", lambda row: row.name),
+        column("psi", "auc", lambda row: row.value),
+        column("status", STATUS, lambda row: row.status),
+        column("moved_most", "text", detail),
+    ]
+    return Table("psi", page.t("stability.table"), columns, shown=slice(30))
+
+
+def _workbook_tables(ranked: list[Psi], page: Page) -> Iterator[Table]:
+    month = columns_of([row for psi in ranked for row in psi.months])
+    columns = [
+        Column("column", "text", [psi.name for psi in ranked for _ in psi.months]),
+        month("month", "month", lambda row: row.month),
+        month("psi", "auc", lambda row: row.value),
+    ]
+    yield Table("psi_months", page.t("stability.monthly"), columns, on_page=False)
+
+    bins = [one for psi in ranked for one in psi.bins]
+    column = columns_of(bins)
+    columns = [
+        Column("column", "text", [psi.name for psi in ranked for _ in psi.bins]),
+        column("value", "text", lambda row: row.category),
+        column("above", "score", lambda row: row.above),
+        column("up_to", "score", lambda row: row.up_to),
+        *_shares(bins),
+    ]
+    yield Table("psi_bins", page.t("stability.all_bins"), columns, on_page=False)
+
+
+SECTION = Section(Stability, analyse, view, requests=[Features()], checks=[SCORE_PSI, FEATURE_PSI, SCORE_BREAK])

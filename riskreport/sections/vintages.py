@@ -1,0 +1,253 @@
+"""Each month's loans by their age, and the early warning: young months against older ones at the same age."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from riskreport.blocks import (
+    STATUS,
+    Block,
+    Chart,
+    Level,
+    Line,
+    Pair,
+    Table,
+    Tile,
+    columns_of,
+    paragraph,
+)
+from riskreport.counts.cells import Cells
+from riskreport.counts.histories import Histories
+from riskreport.metrics.rates import Estimate, Rate, wilson
+from riskreport.months import Months, month_name
+from riskreport.sections.core import Change, Check, Page, Section, Status, Study, Topic, Verdict
+
+EARLY_AGE = 3  # months on book
+MEASURES = ("first_late", "first_bad")
+CURVES_SHOWN = 36
+EARLY_WARNING = Check("early_warning", Topic.EARLY_WARNING, ("early_warning_ratio",))
+LOST_LOANS = Check("lost_loans", Topic.EARLY_WARNING, ("unknown_share",))
+
+
+@dataclass(frozen=True)
+class VintageRow:
+    cohort: str
+    months_on_book: int
+    loans: float
+    bad: float
+    rate: float
+    late_rate: float | None  # ever 30 days past due, or bad; labels alone do not show it
+
+
+@dataclass(frozen=True)
+class YoungMonth:
+    cohort: str
+    months_on_book: int
+    loans: float
+    late_rate: Estimate
+    older_late_rate: float | None
+    change: float | None
+    bad_rate: float | None
+    older_bad_rate: float | None
+    status: Status
+
+
+@dataclass(frozen=True)
+class _Test:
+    status: Status
+    change: Change
+    measure: str
+    month: int
+    age: int
+
+
+@dataclass(frozen=True)
+class Vintages:
+    vintages: list[VintageRow]
+    early_warning: list[YoungMonth]
+
+
+def analyse(study: Study) -> tuple[Vintages, list[Verdict]]:
+    calendar = study.portfolio.calendar
+    loans = study.counts(Histories())
+    outcome = study.settings.outcome
+    if loans is None or not outcome:
+        return Vintages([], []), []
+    window = outcome.window_months or 0
+    has_arrears = outcome.bad_at_least is not None
+    cohorts = {month: cells for month, cells in loans.split("month") if month >= calendar.first_covered}
+    # The age that all of a month's loans have reached.
+    ages = {month: calendar.tape_months[-1] - month - calendar.lags.get(month, 0) for month in cohorts}
+    curves = [row for month, cells in cohorts.items() for row in _curve(month, cells, ages[month], has_arrears)]
+
+    baseline = [month for month in study.portfolio.span.baseline if month in cohorts]
+    old_enough = [month for month in cohorts if ages[month] >= min(EARLY_AGE, window) and month not in baseline]
+    young = [month for month in old_enough if not calendar.is_mature(month)] or old_enough[-1:]
+    measures = MEASURES if has_arrears else MEASURES[1:]
+    rows = []
+    tests: list[_Test] = []
+    for month in young:
+        age = min(ages[month], window)
+        earlier = [one for one in cohorts if one < month and ages[one] >= age]
+        older = loans.during([one for one in baseline if one in earlier] or earlier)
+        own = {}
+        for measure in measures:
+            if change := Change.of(_ever(older, measure, age), _ever(cohorts[month], measure, age)):
+                status = study.rise_status(change, study.thresholds.early_warning_ratio, len(measures) * len(young))
+                own[measure] = _Test(status, change, measure, month=month, age=age)
+        tests += own.values()
+        rows.append(_young_month(study, month, age, cohorts[month], own, has_arrears))
+    return Vintages(curves, rows), list(_verdicts(study, tests, sum(row.status.is_alert for row in rows)))
+
+
+def _young_month(
+    study: Study, month: int, age: int, cells: Cells, tests: dict[str, _Test], has_arrears: bool
+) -> YoungMonth:
+    late = tests.get("first_late")
+    bad = tests.get("first_bad")
+    bad_rate = _ever(cells, "first_bad", age)
+    status = min((test.status for test in tests.values()), key=lambda status: status.order, default=Status.UNASSESSED)
+    is_in_doubt = status is Status.GREEN and (study.early_doubt or study.outcome_doubt)
+    return YoungMonth(
+        cohort=month_name(month),
+        months_on_book=age,
+        loans=cells.total(),
+        late_rate=wilson(_ever(cells, "first_late", age) if has_arrears else None),
+        older_late_rate=late.change.before.value if late else None,
+        change=late.change.difference if late else None,
+        bad_rate=bad_rate.value if bad_rate else None,
+        older_bad_rate=bad.change.before.value if bad else None,
+        status=Status.UNASSESSED if is_in_doubt else status,
+    )
+
+
+def _ever(cells: Cells, measure: str, age: int) -> Rate | None:
+    return cells.rate(cells[measure] <= age, cells[measure] > age)
+
+
+def _curve(month: int, cells: Cells, oldest: int, has_arrears: bool) -> list[VintageRow]:
+    if oldest < 0:
+        return []
+    late, bad = (
+        np.cumsum(cells.mass.by(np.minimum(cells[one], oldest + 1), oldest + 2).total).tolist() for one in MEASURES
+    )
+    loans = cells.total()
+    return [
+        VintageRow(
+            cohort=month_name(month),
+            months_on_book=age,
+            loans=loans,
+            bad=bad[age],
+            rate=bad[age] / loans,
+            late_rate=late[age] / loans if has_arrears else None,
+        )
+        for age in range(oldest + 1)
+    ]
+
+
+def _verdicts(study: Study, tests: list[_Test], flagged: int) -> Iterator[Verdict]:
+    if assessed := [test for test in tests if test.status is not Status.UNASSESSED]:
+        worst = min(assessed, key=lambda test: (test.status.order, test.change.p))
+        verdict = EARLY_WARNING.verdict(
+            worst.status,
+            "worse" if worst.status.is_alert else "steady",
+            month=month_name(worst.month),
+            age=worst.age,
+            measure=worst.measure,
+            flagged=flagged,
+            **worst.change.values,
+        )
+        yield study.on_outcomes(verdict).not_green_under(study.early_doubt)
+    else:
+        yield EARLY_WARNING.unassessed("too_few")
+    if study.young_unknowns and study.unknown_doubt != "unknown_outcomes" and not study.has_short_tape:  # told once
+        yield LOST_LOANS.flag(study.early_doubt, **study.young_unknowns.values)
+
+
+def _at_the_same_age(result: Vintages) -> list[VintageRow]:
+    return [row for row in result.vintages if row.months_on_book == result.early_warning[-1].months_on_book]
+
+
+def tiles(result: Vintages, page: Page) -> Iterator[Tile]:
+    if not result.early_warning:
+        return
+    t = page.t
+    newest = result.early_warning[-1]
+    dates = t("tiles.loans_of", months=Months(newest.cohort, newest.cohort))
+    if newest.late_rate.value is None:  # the tape has labels alone
+        notes = [t("tiles.ever_bad", months_on_book=newest.months_on_book)]
+        trend = [row.rate for row in _at_the_same_age(result)]
+        yield Tile(t("tiles.vintage_bad"), page.show(newest.bad_rate, "pct"), dates, notes, trend)
+        return
+    notes = [] if newest.change is None else [t("tiles.against_older", change=newest.change)]
+    notes.append(t("tiles.ever_late", months_on_book=newest.months_on_book))
+    late_trend = [row.late_rate for row in _at_the_same_age(result)]
+    yield Tile(t("tiles.vintage"), page.show(newest.late_rate.value, "pct"), dates, notes, late_trend)
+
+
+def view(result: Vintages, page: Page) -> Iterator[Block]:
+    if not result.vintages:
+        return
+    t = page.t
+    yield paragraph(t("vintages.intro"))
+    yield Pair([_curves_chart(result, page)], list(_same_age_chart(result, page)))
+    young = columns_of(result.early_warning)
+    columns = [
+        young("cohort", "month", lambda row: row.cohort),
+        young("months_on_book", "int", lambda row: row.months_on_book),
+        young("loans", "int", lambda row: row.loans),
+        young("late_rate", "pct", lambda row: row.late_rate),
+        young("older_late_rate", "pct", lambda row: row.older_late_rate),
+        young("ever_bad", "pct", lambda row: row.bad_rate),
+        young("older_bad_rate", "pct", lambda row: row.older_bad_rate),
+        young("status", STATUS, lambda row: row.status),
+    ]
+    yield Table("early_warning", t("vintages.table"), columns, shown=slice(-12, None))
+    point = columns_of(result.vintages)
+    columns = [
+        point("cohort", "month", lambda row: row.cohort),
+        point("months_on_book", "int", lambda row: row.months_on_book),
+        point("loans", "count", lambda row: row.loans),
+        point("bad", "count", lambda row: row.bad),
+        point("ever_bad", "pct", lambda row: row.rate),
+        point("late_rate", "pct", lambda row: row.late_rate),
+    ]
+    yield Table("vintages", t("sections.vintages"), columns, on_page=False)
+
+
+def _curves_chart(result: Vintages, page: Page) -> Chart:
+    t = page.t
+    flagged = [row.cohort for row in result.early_warning if row.status.is_alert]
+    shown = [row for row in result.vintages if row.months_on_book <= 2 * (page.basis.window_months or 0)]
+    curves = [
+        (cohort, [(row.months_on_book, row.rate) for row in rows])
+        for cohort, rows in groupby(shown, key=lambda row: row.cohort)
+    ][-CURVES_SHOWN:]
+    layers = [
+        Line(points, t("legend.each_month"), "faint", width=0.7) for cohort, points in curves if cohort not in flagged
+    ]
+    layers += [
+        Line(points, t("legend.flagged_months"), "red", width=1) for cohort, points in curves if cohort in flagged
+    ]
+    title = t("vintages.curves_flagged" if flagged else "vintages.curves", count=len(flagged))
+    return Chart(title, "int", "pct", layers, x_label=t("columns.months_on_book"))
+
+
+def _same_age_chart(result: Vintages, page: Page) -> Iterator[Chart]:
+    t = page.t
+    if result.early_warning and result.early_warning[-1].late_rate.value is not None:
+        newest = result.early_warning[-1]
+        layers = (
+            page.baseline_zone(),
+            Line([(row.cohort, row.late_rate) for row in _at_the_same_age(result)], t("columns.late_rate"), dots=True),
+            Level(newest.older_late_rate, t("legend.older")),
+        )
+        title = t(
+            "vintages.same_age", months_on_book=newest.months_on_book, cohort=newest.cohort, rate=newest.late_rate.value
+        )
+        yield Chart(title, "month", "pct", layers)
+
+
+SECTION = Section(Vintages, analyse, view, requests=[Histories()], checks=[EARLY_WARNING, LOST_LOANS], tiles=tiles)
