@@ -102,3 +102,20 @@ def test_a_code_among_the_real_values_is_listed_under_missing():
 def test_few_numbers_among_words_stay_categories():
     values = ["1", "2", "3", "10+ years"] * 50
     assert [one["category"] for one in drift(values, values)["bins"]] == ["1", "2", "3", "10+ years"]
+
+
+@pytest.mark.parametrize(
+    ("real", "codes"),
+    [
+        (np.random.default_rng(0).lognormal(10.5, 0.6, 500).round(), [-999]),
+        (np.arange(520, 801, 20), [999]),
+        (np.arange(1, 4), [99]),
+        (np.arange(300, 851), range(9001, 9016)),
+        (np.arange(1, 1000), []),
+        (np.arange(-1, 11), []),
+    ],
+    ids=["income", "banded", "three grades", "many codes", "a scale up to 999", "a scale from -1"],
+)
+def test_codes_that_are_near_by_the_range_but_not_by_their_form(real, codes):
+    values = np.unique(np.r_[real, codes]).astype(float)
+    assert list(far_codes(values, np.full(len(values), 10.0))) == list(codes)

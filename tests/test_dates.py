@@ -150,3 +150,14 @@ def test_an_order_in_doubt_is_refused_only_if_rows_are_replaced(name):
     for index, path in enumerate(Path().glob("*.csv")):
         DATA.iloc[index::8].to_csv(path, index=False)
     assert figures(from_snapshots("*.csv"))["reconciliation"]["rows_counted"] == 900
+
+
+def test_dates_stored_as_midnight_utc_keep_their_day_in_a_western_zone():
+    firsts = DAYS.dt.to_period("M").dt.start_time.dt.tz_localize("UTC")
+    DATA.assign(date=firsts).to_parquet("loans.parquet")
+    schedule = {"schedule": {"day": 3, "timezone": "America/New_York"}}
+    assert months(firsts, schedule) == months("loans.parquet", schedule) == CLEAN
+
+
+def test_another_zones_midnights_as_utc_text_ask_for_the_zone():
+    assert "Set timezone" in refused(DAYS.dt.tz_localize("Asia/Seoul").dt.tz_convert("UTC"))

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyreadstat
@@ -382,3 +383,24 @@ def test_an_unused_name_may_stand_twice_in_the_header():
     twice = pd.concat([DATA.assign(memo="a"), DATA[[]].assign(memo="b")], axis=1)
     twice.to_excel("loans.xlsx", index=False)
     assert read_text(csv(twice)) == read("loans.xlsx") == read(twice) == clean()
+
+
+@pytest.mark.parametrize("trailer", ["TRL|1,200\n", "TRL20240501000001200\n"])
+def test_a_trailers_count_may_be_grouped_or_follow_a_date(trailer):
+    Path("a.txt").write_text(with_control_records(trailer))
+    assert "its trailer record counts 1,200" in str(refusal(config("a.txt")))
+
+
+@pytest.mark.parametrize("name", ["TR", "T. Brown", "End Street"])
+def test_a_last_row_that_starts_like_a_trailer_is_still_a_loan(name):
+    is_last = DATA.index == DATA.index[-1]
+    data = DATA.assign(note=np.where(is_last, "manual review", ""))
+    data.insert(0, "place", np.where(is_last, name, "DE"))
+    assert read_text(csv(data)) == clean()
+
+
+def test_a_rating_called_average_is_no_total():
+    data = DATA.dropna().assign(amount=lambda data: data.amount.mask(data.dti < 0.2))[["score", "amount", "bad"]]
+    data.insert(0, "rating", np.resize(["Good", "Average", "Poor"], len(data)))
+    data.to_csv("a.csv", index=False)
+    assert sum(states(figures(config("a.csv", date=None, decision=None))).values()) == len(data)

@@ -40,3 +40,11 @@ def test_on_a_terminal_it_asks():
     done = subprocess.run(command("init", "export.csv"), stdin=terminal, capture_output=True, text=True, timeout=120)
     assert "A higher score is" in done.stdout
     assert figures("export.yaml")["models"]["champion"]["auroc"]["value"] > 0.6
+
+
+@pytest.mark.parametrize("extra", [["note", "note"], ["balance@origination"], ["override"]], ids=str)
+def test_an_odd_header_is_still_a_header(extra):
+    data = portfolio(200)
+    cells = {f"extra{number}": data.bad.map({1: "override"}) for number in range(len(extra))}
+    data.assign(**cells).to_csv("odd.csv", index=False, header=[*data, *extra])
+    assert cli("init", "odd.csv").returncode == 0 and "score: score" in Path("odd.yaml").read_text()

@@ -14,6 +14,7 @@ from helpers import config, figures, full_config, portfolio, refusal, require, w
 from riskreport.counts import portfolio as counting
 from riskreport.errors import SourceError
 from riskreport.sources import remote, stores
+from riskreport.sources.file_order import in_date_order
 
 DATA = portfolio(1200)
 
@@ -143,3 +144,28 @@ def test_a_download_may_take_longer_than_any_timeout_but_not_stop_short(web, mon
     web.pause = 0
     with pytest.raises(SourceError, match="Cannot read"):
         read(web.url + "/cut.csv")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Q3-24.csv", "Q4-24.csv", "Q1-25.csv"],
+        ["4Q24.csv", "1Q25.csv"],
+        ["x_311220242359.csv", "x_020120250700.csv"],
+        ["x.csv", "x (1).csv", "x (2).csv"],
+        ["1_marketing.csv", "2_decisions.csv"],
+        ["x_2411.csv", "x_2412.csv", "x_2501.csv"],
+    ],
+    ids=lambda names: names[0],
+)
+def test_names_that_settle_their_order(names):
+    assert in_date_order({name: name for name in reversed(names)}) == (names, None)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["x_1224", "x_0125"], ["12-24", "01-25"], ["juillet_2024", "août_2024"], ["LoansNov", "LoansDec"]],
+    ids=str,
+)
+def test_names_that_leave_their_order_in_doubt(names):
+    assert "do not settle" in in_date_order({name: f"{name}.csv" for name in names})[1]

@@ -139,3 +139,10 @@ def test_a_control_character_in_a_value_does_not_stop_the_report(character):
     report = riskreport.run(settings, formats="pdf,xlsx")
     assert "kiosk" in "".join(pdf_pages(report.paths["pdf"]))
     assert "web" in [row["value"] for row in report.results["segments"][0]["values"]]
+
+
+def test_large_amounts_and_small_dealers_are_not_taken_for_ids():
+    random = np.random.default_rng(0)
+    data = portfolio(900).assign(won=random.lognormal(19.6, 0.6, 900).round(), dealer=random.integers(0, 300, 900))
+    results = figures(config(data, segments=["dealer"], features=["won"]))
+    assert [results["segments"][0]["name"], results["features"][0]["name"]] == ["dealer", "won"]

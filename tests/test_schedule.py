@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from helpers import config, portfolio
+from helpers import config, portfolio, write_config
 from mailserver import OWNER, PASSWORD, TEAM
 
 from riskreport.archive.record import open_record
@@ -222,3 +222,15 @@ def test_a_file_system_whose_locks_fail_is_a_failure(mail, monkeypatch):
 
     monkeypatch.setattr(fcntl, "flock", no_locks)
     assert once(mail) == 1 and "No locks" in mail.to(OWNER)[0].get_content()
+
+
+def test_another_config_of_the_same_name_cannot_mark_the_month_as_sent(mail):
+    portfolio().to_csv("loans.csv", index=False)
+    top = {"schedule": {"day": 3}, "email": mail.settings(), "sections": []}
+    write_config(Path("own.yaml"), config("loans.csv", model=None, top=top))
+    write_config(Path("other.yaml"), config("loans.csv", model=None, outcome=None, top=top))
+    owner = Job(load_config("own.yaml", mailing=True), build_here)
+    assert owner.run_due(NOW - timedelta(days=30), back_off=False) == 0
+    other = load_config("other.yaml", out="elsewhere", mailing=True)
+    mail_on_demand(other, run_on_demand(other, "2024-12", "pdf"))
+    assert (owner.run_due(NOW, back_off=False), periods(mail)) == (0, ["2024-11", "2024-12", "2024-12"])

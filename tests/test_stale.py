@@ -108,3 +108,20 @@ def test_the_schedule_holds_a_short_month_and_sends_it_when_it_is_whole(mail, sh
     assert (once(**short), len(mail.to(TEAM[0]))) == (2, 0)
     assert [message["Subject"] for message in mail.to(OWNER)] == ["[Held] lender: 2025-12"]
     assert (once(), len(mail.to(TEAM[0]))) == (0, 1)
+
+
+@pytest.mark.parametrize("blank_means", [None, "current"])
+def test_a_month_that_lacks_its_late_loans_is_stale(blank_means):
+    tape = TAPE.assign(dpd=TAPE.dpd.mask(IN_PERIOD)) if blank_means else cut(TAPE.dpd == 0)
+    results = figures(LENDER.config(tape=tape, blank_means=blank_means))
+    assert (
+        results["incomplete"] == ["tape"] and "shows 0 loans as late" in finding(results, "freshness:tape")["message"]
+    )
+
+
+def test_short_loans_from_a_yearly_peak_leave_together_and_the_month_is_whole():
+    months = pd.date_range("2024-01", "2026-02", freq="MS")
+    loans = pd.DataFrame({"date": months.repeat(np.where(months.month == 11, 900, 300))}).reset_index(names="id")
+    tape = pd.concat(loans.assign(date=loans.date + pd.DateOffset(months=age), dpd=0) for age in range(3))
+    outcome = {"source": tape, "id": "id", "date": "date", "column": "dpd", "bad_at_least": 30, "window_months": 3}
+    assert figures(config(loans, id="id", decision=None, model=None, outcome=outcome), "2026-02")["incomplete"] == []

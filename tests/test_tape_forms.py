@@ -200,3 +200,61 @@ def test_subtotals_of_a_file_that_is_read_in_several_blocks():
 def test_an_odd_id_with_blank_arrears_is_still_an_account():
     odd = pd.DataFrame({"id": ["MIGRATED", "OLD A"], "month": TAPE.month.max(), "balance": TAPE.balance[:2]})
     assert results_of(saved(pd.concat([TAPE[:1], odd, TAPE[1:]])))["book"]["loans"] == clean()["book"]["loans"] + 2
+
+
+def test_extracts_that_look_back_erase_no_loan_that_has_left_since():
+    extracts = [
+        STILL_OPEN[STILL_OPEN.month.between(month - pd.DateOffset(days=70), month) & STILL_OPEN.id.isin(records.id)]
+        for month, records in STILL_OPEN.groupby("month")
+    ]
+    assert read(extracts) == read(STILL_OPEN)
+
+
+def test_a_large_correction_leaves_the_other_loans():
+    assert read([TAPE, TAPE[(TAPE.month == "2025-12-31") & (TAPE.id % 20 < 17)]]) == clean()
+
+
+@pytest.mark.parametrize("has_second_entry", [TAPE.id % 10 < 7, TAPE.dpd < 60], ids=["some loans", "performing loans"])
+def test_a_log_with_month_end_entries_for_only_some_loans(has_second_entry):
+    due_days = TAPE.assign(month=TAPE.month - pd.Timedelta(days=14))
+    assert read(pd.concat([due_days, TAPE[has_second_entry]])) == clean()
+
+
+def test_a_month_that_gives_arrears_for_late_loans_alone_is_named():
+    tape = TAPE.assign(dpd=TAPE.dpd.mask((TAPE.month > "2025-12") & (TAPE.dpd == 0)))
+    said = str(refusal(LENDER.config(tape=tape)))
+    assert "in 2025-12" in said and "blank_means" in said
+    assert read(tape, blank_means="current") == clean()
+
+
+def test_months_with_no_arrears_at_all_are_never_taken_as_good():
+    stretch = TAPE.assign(dpd=TAPE.dpd.mask(TAPE.month > "2025-07"))
+    assert "blank for every open loan from 2025-07 to 2025-12" in str(refusal(LENDER.config(tape=stretch)))
+    assert results_of(TAPE.assign(dpd=TAPE.dpd.mask(TAPE.month > "2025-12")))["incomplete"] == ["tape"]
+
+
+def test_a_payoff_that_is_a_few_days_late_is_good():
+    tape = TAPE.assign(dpd=TAPE.dpd.mask((TAPE.state == "repaid") & (TAPE.id % 4 == 0), 5))
+    assert headline(results_of(tape)) == headline(clean())
+
+
+def test_charge_offs_whose_days_run_on_at_no_balance_are_not_in_the_book():
+    tape = TAPE.assign(balance=TAPE.balance.mask(TAPE.state == "written off", 0))
+    ended = tape[tape.state == "written off"]
+    later = [ended.assign(month=ended.month + pd.offsets.MonthEnd(n), dpd=180 + 30 * n) for n in range(1, 20)]
+    assert headline(results_of(pd.concat([tape, *later]).query("month < '2026'"), also_bad=None)) == headline(clean())
+
+
+def test_headings_and_averages_that_go_with_subtotals_are_no_accounts():
+    for day, records in TAPE.groupby("month"):
+        parts = []
+        for branch, group in records.groupby(records.id % 2):
+            foot = pd.DataFrame({"id": ["Suma", "Promedio"], "balance": group.balance.agg(["sum", "mean"]).round(2)})
+            parts += [pd.DataFrame({"id": [f"Oficina {branch}"]}), group.drop(columns="month"), foot]
+        saved(pd.concat(parts), f"book_{day:%Y%m%d}.csv")
+    assert read("book_*.csv", **NAMED) == clean()
+
+
+def test_dated_totals_at_the_foot_are_no_accounts():
+    totals = TAPE.groupby("month", as_index=False).balance.sum().assign(id="Total")
+    assert read(saved(pd.concat([TAPE, totals]))) == clean()

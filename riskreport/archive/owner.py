@@ -43,23 +43,29 @@ def _is_same_file(config: Config, owner: _Owner) -> bool:
 
 def refuse_foreign_folder(config: Config, *, is_scheduled: bool = False) -> None:
     folder = config.settings.archive_folder
+    if owner := other_owner(config, folder, is_scheduled=is_scheduled):
+        raise ConfigError(
+            f"{folder} holds the reports of another config, {owner}. Give this one its own name. "
+            f"If it replaces that one, delete {folder / OWNER}.",
+            code="foreign_folder",
+        )
+
+
+def other_owner(config: Config, folder: Path, *, is_scheduled: bool = False) -> str | None:
+    """The config whose reports the folder holds, if it is not this one."""
     owner = _stored(folder)
     mine = _as_owner(config, is_scheduled)
     if not owner or _is_same_file(config, owner) or not (config.path or owner.is_scheduled):
-        return
+        return None
     is_alike = (mine.data, mine.team) == (owner.data, owner.team)
     if os.path.exists(owner.config):  # noqa: PTH110
         # A copy beside it that reports the same data to the same people may be run by hand.
         is_copy = is_alike and config.folder == Path(owner.config).parent and not (is_scheduled and owner.is_scheduled)
         if is_copy or not _writes_to(Path(owner.config), folder):
-            return
+            return None
     elif is_alike or not owner.is_scheduled:  # it was moved; but a schedule's may be in another container
-        return
-    raise ConfigError(
-        f"{folder} holds the reports of another config, {owner.config}. Give this one its own name. "
-        f"If it replaces that one, delete {folder / OWNER}.",
-        code="foreign_folder",
-    )
+        return None
+    return owner.config
 
 
 def _writes_to(path: Path, folder: Path) -> bool:

@@ -179,4 +179,6 @@ def _are_ids(distinct: Floats, rows: Floats) -> bool:
     if len(distinct) < MANY_VALUES or distinct[0] < 1 or len(distinct) < 0.9 * rows.sum() or (distinct % 1).any():
         return False
     digits = np.floor(np.log10(distinct)) + 1
-    return bool(np.median(digits) >= 9 and (digits == np.median(digits)).mean() >= 0.85 and (distinct % 10).mean() > 3)
+    usual = np.median(digits)
+    is_one_length = (digits == usual).mean() >= 0.85 and (digits > usual).mean() < 0.001  # amounts have a long tail
+    return bool(usual >= 9 and is_one_length and (distinct % 10).mean() > 3)

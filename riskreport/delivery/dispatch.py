@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
+from riskreport.archive.owner import other_owner
 from riskreport.archive.record import Delivery, Record, open_record, stamp
 from riskreport.config import Config, Settings
 from riskreport.config.settings import Contacts
@@ -88,7 +89,8 @@ def mail_on_demand(config: Config, report: Report) -> list[str]:
     """Send to the whole team, whatever the record says: someone asked for it. Returns the recipients."""
     settings = config.settings
     # With --out too, the schedule's own record must know, or it would send the month again.
-    folders = [config.own_archive.resolve()] if settings.schedule else []
+    is_own = settings.schedule and not other_owner(config, config.own_archive)
+    folders = [config.own_archive.resolve()] if is_own else []
     with ExitStack() as stack:
         records = []
         for folder in dict.fromkeys([*folders, settings.archive_folder.resolve()]):

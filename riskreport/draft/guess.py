@@ -19,6 +19,7 @@ from riskreport.sources.staging import reader_of
 
 SAMPLE_ROWS = 5000
 FEW_LABELS = 40
+_EMAIL = r"\S+@\S+\.\w+"
 
 # Matched against a column's name in lower case, with a space between its words. Earlier patterns win.
 _NAMES = {
@@ -102,12 +103,16 @@ def _profile(source: Source) -> list[Column]:
         no_header = DataError(
             f"{first.name} has no header. Write the config by hand, naming its columns under columns.", code="no_header"
         )
-        if not names or sum(map(_is_number, names)) > len(names) / 2:
+        if sum(map(_is_number, header)) > len(header) / 2 or any(re.fullmatch(_EMAIL, name) for name in header):
             raise no_header
+        if not names:
+            raise DataError(f"{first.name} has every column twice. Keep one of each.", code="header")
         fields = {f"column_{index}": Field(name, Kind.LABEL, "the header") for index, name in enumerate(names)}
         frame = engine.load([source], Request(fields, datetime.now())).frame
         sample = frame.head(SAMPLE_ROWS).collect("pyarrow").to_dict(as_series=False)
-        if any(one.column in sample[alias] or "@" in one.column for alias, one in fields.items()):
+        # A flag's cells may repeat its name, but then it has no other value.
+        is_data = (one.column in sample[alias] and len(_filled(sample[alias])) > 1 for alias, one in fields.items())
+        if any(is_data):
             raise no_header
         columns = []
         for alias, one in fields.items():
@@ -120,6 +125,10 @@ def _profile(source: Source) -> list[Column]:
             is_number = bool(values) and all(map(_is_number, set(values)))
             columns.append(Column(one.column, is_number, distinct == len(sample[alias]), distinct, labels))
     return columns
+
+
+def _filled(cells: list[object]) -> set[str]:
+    return set(map(label_key, cells)) - BLANKS
 
 
 def _is_number(text: str) -> bool:

@@ -1,10 +1,12 @@
 """The book: every account on the tape, with or without an application, by month, and how accounts left it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from riskreport.loans.outcomes import MANY_BLANKS
 from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, small
 from riskreport.loans.standing import ABSENT, BLANK, CLOSED, GONE, Tape
 from riskreport.sources import Engine, Frame
@@ -20,6 +22,14 @@ class Book:
     exits: Columns  # month, before, bucket, accounts, loans: open in the tape's month before, and not in this one
     moves: Columns  # before, bucket, loans: into the tape's last month
     shows_closings: bool  # so a loan that just stops is lost from view, and not repaid
+
+    def accounts_in(self, month: int, buckets: Iterable[int]) -> float:
+        is_chosen = (self.standing["month"] == month) & np.isin(self.standing["bucket"], list(buckets))
+        return float(self.standing["accounts"] @ is_chosen)
+
+    def is_blank(self, month: int) -> bool:
+        """It has open accounts, and no arrears figure for any of them."""
+        return self.accounts_in(month, [BLANK]) >= MANY_BLANKS and not self.accounts_in(month, range(BLANK))
 
     def accounts_added(self, earlier: int, month: int) -> float:
         """Open in the month, and not in the tape's month before it."""

@@ -37,6 +37,7 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
     in_window = (age >= 0) & (age <= window)
     is_bad = (age >= 0) & (nw.col("outcome") == int(OutcomeCode.BAD))
     is_known = (nw.col("outcome") != int(OutcomeCode.UNKNOWN)) | nw.col("is_repaid")
+    is_paid_off = nw.col("is_repaid") | ((bucket == CLOSED) & (days < BUCKETS[1]))
     marked = (
         tape.records.join(loans.select("loan", *kept), on="loan")
         .with_columns(age=month - nw.col("start"))
@@ -49,7 +50,7 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
             first_known=nw.when((age >= 0) & is_known).then(age),
             last_seen=nw.when(in_window).then(age),
             last_known=nw.when(in_window & is_known).then(age),
-            last_past_due=nw.when(in_window & (days > 0) & ~nw.col("is_repaid")).then(age),
+            last_past_due=nw.when(in_window & (days > 0) & ~is_paid_off).then(age),
             last_closed=nw.when(in_window & (bucket >= CLOSED)).then(age),
             last_open=nw.when(bucket < CLOSED).then(month),
         )

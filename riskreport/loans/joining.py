@@ -1,7 +1,9 @@
 """The applications joined to their outcomes, one row each, with the calendar that the data implies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
+from itertools import groupby
 
 import narwhals.stable.v2 as nw
 
@@ -11,15 +13,16 @@ from riskreport.errors import DataError
 from riskreport.loans.applications import Applications, measures, read_applications
 from riskreport.loans.book import Book, count_book
 from riskreport.loans.calendar import Calendar, make_calendar, with_booking_lags
-from riskreport.loans.histories import loan_histories, loan_outcomes
+from riskreport.loans.histories import UNSEEN_MONTHS, loan_histories, loan_outcomes
 from riskreport.loans.ledger import Ledger, read_from
 from riskreport.loans.outcomes import refuse_unexplained_blanks
 from riskreport.loans.queries import fetch_columns, fetch_row, tally
 from riskreport.loans.records import Records, count_orphans, join_outcomes, read_records, with_shared_key
 from riskreport.loans.standing import BLANK, read_standing
 from riskreport.loans.states import DecisionCode, OutcomeCode
-from riskreport.months import first_day
-from riskreport.sources import Engine, Frame
+from riskreport.months import first_day, month_name
+from riskreport.sources import Engine, Frame, Table
+from riskreport.sources.fields import cell_error
 
 _IS_BOOKED = nw.col("decision") == int(DecisionCode.BOOKED)
 
@@ -73,9 +76,22 @@ def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: S
         if (book.standing["bucket"] == BLANK).any():
             owing = known.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else known
             refuse_unexplained_blanks(owing, outcome, records.table)
+            _refuse_blank_stretch(book, calendar.tape_months, records.table, outcome)
         outcomes = loan_outcomes(histories, window, calendar.tape_months[-1], book.shows_closings)
     frame = engine.keep(join_outcomes(frame, outcomes, outcome).drop("loan", "id", "loan_id", strict=False))
     return replace(joined.with_frame(frame), ledger=replace(joined.ledger, accounts=accounts), book=book)
+
+
+def _refuse_blank_stretch(book: Book, months: Sequence[int], table: Table, outcome: Outcome) -> None:
+    """Loans could go bad in it unseen, and would count as good."""
+    for is_blank, run in groupby(months, book.is_blank):
+        stretch = list(run)
+        if is_blank and len(stretch) > UNSEEN_MONTHS:
+            problem = (
+                f"is blank for every open loan from {month_name(stretch[0])} to {month_name(stretch[-1])}. "
+                "Export those months again, or leave them out of outcome.source."
+            )
+            raise cell_error(table.inputs[0].name, None, outcome.column, problem)
 
 
 def _masses(applications: Applications, frame: Frame) -> Frame | None:

@@ -101,7 +101,7 @@ def refuse_names(table: Table, alias: str, values: Sequence[Any], rows: Sequence
     """A column in which most applications have a value nearly to themselves holds names or ids."""
     sizes = np.array([size for value, size in zip(values, rows, strict=True) if label_key(value)])
     rare = sizes[sizes < limits.FEWEST_NAMED]
-    if len(rare) >= MANY_NAMES and rare.sum() > sizes.sum() / 2:
+    if len(rare) >= MANY_NAMES and rare.sum() > sizes.sum() / 2 and sizes.mean() < 2.5:
         raise identifies_people(table, alias)
 
 

@@ -10,6 +10,8 @@ from riskreport.loans.survey import Survey
 from riskreport.sources import Engine, Frame, Table
 
 MOST_SNAPSHOTS = 2**24
+DAYS = 32
+REDELIVERED_SHARE = 0.95
 FEWEST_REDELIVERED = 20  # a smaller file of the same date is a correction, however many of its rows it covers
 
 
@@ -18,32 +20,55 @@ def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr)
 
     A record of which `has_ended` is true stays either way: the loan is missing from later dates because it closed.
     """
-    day = nw.col("month").cast(nw.Int64) * 32 + nw.col("date").dt.day()
+    day = nw.col("month").cast(nw.Int64) * DAYS + nw.col("date").dt.day()
     versioned = table.frame.with_columns(day=day, version=day * MOST_SNAPSHOTS + nw.col("snapshot"))
     latest, dropped = latest_rows(engine, replace(table, frame=versioned), ["id", "month"], survey, "version")
-    if not dropped.replaced or not (superseded := _superseded(versioned, latest)):
+    if not dropped.replaced or not (superseded := _superseded(versioned, latest, survey)):
         return latest, dropped
     is_removed = nw.col("version").is_in(superseded) & ~has_ended.fill_null(False)
+    if _mostly_come_back(latest.filter(is_removed), latest):
+        return latest, dropped
     removed = count_rows(latest.filter(is_removed))
     return latest.filter(~is_removed), replace(dropped, replaced=dropped.replaced + removed)
 
 
-def _superseded(records: Frame, latest: Frame) -> list[int]:
+def _superseded(records: Frame, latest: Frame, survey: Survey) -> list[int]:
     """The versions whose loans mostly come again on the month's last date. Those of a billing cycle do not."""
     last_days = latest.group_by("month").agg(nw.col("day").max())
     closing = latest.join(last_days, on=["month", "day"], how="semi").select("id", "month", winner="version")
-    is_replaced = (nw.col("winner") > nw.col("version")).fill_null(False).cast(nw.Int64)
+    winner = nw.col("winner")
+    is_replaced = (winner > nw.col("version")).fill_null(False)
+    is_redelivered = is_replaced & _is_of_newest_month(winner, survey).fill_null(False)
     counted = (
         records.join(closing, on=["id", "month"], how="left")
-        .with_columns(replaced=is_replaced)
+        .with_columns(replaced=is_replaced.cast(nw.Int64), redelivered=is_redelivered.cast(nw.Int64))
         .group_by("month", "day", "version")
-        .agg(nw.col("replaced").sum(), rows=nw.len())
+        .agg(nw.col("replaced", "redelivered").sum(), rows=nw.len())
         .join(last_days.rename({"day": "last_day"}), on="month")
     )
-    versions = fetch(counted.with_columns(nw.col("replaced").cast(nw.Int64))).to_pylist()
+    versions = fetch(counted.with_columns(nw.col("replaced", "redelivered").cast(nw.Int64))).to_pylist()
     earlier = [one for one in versions if one["day"] < one["last_day"]]
     # On a tape of snapshots, a last one that was cut short must show as short, and not be filled from an older one.
     are_snapshots = sum(one["replaced"] for one in earlier) > sum(one["rows"] for one in earlier) / 2
     superseded = [one for one in earlier if one["replaced"] > (0 if are_snapshots else one["rows"] / 2)]
-    superseded += [one for one in versions if one["replaced"] >= max(0.8 * one["rows"], FEWEST_REDELIVERED)]
+    superseded += [
+        one for one in versions if one["redelivered"] >= max(REDELIVERED_SHARE * one["rows"], FEWEST_REDELIVERED)
+    ]
     return sorted({one["version"] for one in superseded})
+
+
+def _is_of_newest_month(version: nw.Expr, survey: Survey) -> nw.Expr:
+    """In its file. An extract that looks back lacks the loans that have left since, so it redelivers no older month."""
+    newest = {group["snapshot"]: group["month"] for group in sorted(survey.groups, key=lambda group: group["month"])}
+    days = range(1, DAYS)
+    return version.is_in([(month * DAYS + day) * MOST_SNAPSHOTS + at for at, month in newest.items() for day in days])
+
+
+def _mostly_come_back(removed: Frame, latest: Frame) -> bool:
+    """In most months. Then they had not left, and the month's last date only has entries for some loans."""
+    last_months = latest.group_by("id").agg(last=nw.col("month").max())
+    marked = removed.join(last_months, on="id").select(
+        "month", back=(nw.col("last") > nw.col("month")).cast(nw.Float64)
+    )
+    shares = fetch(marked.group_by("month").agg(nw.col("back").mean()))["back"].to_pylist()
+    return sum(share > 0.5 for share in shares) > max(len(shares) / 2, 1)

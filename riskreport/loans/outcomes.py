@@ -8,14 +8,16 @@ import narwhals.stable.v2 as nw
 from riskreport import limits
 from riskreport.config.data import Marker, Outcome
 from riskreport.loans.labels import match_labels
-from riskreport.loans.queries import among, coded, fetch_row, number, small, tally
+from riskreport.loans.queries import among, coded, fetch, number, small
 from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.loans.survey import Rule, Survey
+from riskreport.months import month_name
 from riskreport.names import BLANKS, label_key, numbers_among, quoted
 from riskreport.sources import Field, Frame, Kind, Table, Unit
 from riskreport.sources.fields import cell_error, quoted_cell
 
 FEWEST_BLANKS = 5
+MANY_BLANKS = 20
 _WORD_CODE = -1e99  # what a word under `exclude` is read as, so that it stays apart from a blank
 _BLANK = len(OutcomeCode)
 _YES, _NO = {"1", "true", "t", "y", "yes"}, {"0", "false", "f", "n", "no"}
@@ -138,13 +140,20 @@ def refuse_unexplained_blanks(loans: Frame, outcome: Outcome, table: Table) -> N
         return
     if outcome.closed:
         loans = loans.filter(~nw.col("closed"))
-    counts = fetch_row(loans, **{one.name: tally(nw.col("arrears") == int(one)) for one in Arrears})
-    blank = counts["BLANK"]
-    late = counts["LATE"]
-    current = counts["CURRENT"]
-    if blank >= FEWEST_BLANKS and min(blank, late) > current:
+    marks = {one.name: (nw.col("arrears") == int(one)).fill_null(False).cast(nw.Float64) for one in Arrears}
+    by_month = loans.select("month", **marks).group_by("month").agg(nw.col(*marks).sum())
+    months = fetch(by_month.sort("month")).to_pylist()
+    whole = {name: sum(month[name] for month in months) for name in marks}
+    # A servicer may change its habit, so each month of a tape is judged too.
+    parts = [month for month in months if outcome.date and month["BLANK"] >= MANY_BLANKS]
+    for counts in (whole, *parts):
+        blank = counts["BLANK"]
+        current = counts["CURRENT"]
+        if blank < FEWEST_BLANKS or min(blank, counts["LATE"]) <= current:
+            continue
+        when = f" in {month_name(counts['month'])}" if "month" in counts else ""
         problem = (
-            f"is blank or missing {blank:,.0f} times, and shows a loan as current only {current:,.0f} times. "
+            f"is blank or missing {blank:,.0f} times{when}, and shows a loan as current only {current:,.0f} times. "
             "Set outcome.blank_means to current if only late loans have a figure, or else to unknown."
         )
         raise cell_error(table.inputs[0].name, None, outcome.column, problem)

@@ -15,6 +15,7 @@ BUCKETS = (0, 30, 60, 90)  # days past due, at least
 # BLANK is open too. GONE has no later record; ABSENT lacks this month's but comes back.
 BLANK, CLOSED, WRITTEN_OFF, GONE, ABSENT = range(len(BUCKETS), len(BUCKETS) + 5)
 FEWEST_MASKED = 5
+CHARGE_OFF_DAYS = 120  # the earliest at which lenders usually write a loan off
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _balance_spans(records: Frame) -> Frame:
 
 
 def _zeroes_late_loans(spans: Frame, months: Sequence[int]) -> bool:
-    """Whether a late loan with no balance is still open: it is, unless such loans mostly end as repaid ones do."""
+    """Whether a late loan with no balance is still open: it is, unless most such were charged off or end there."""
     zero = nw.col("zero")
     late_zero = nw.col("late_zero")
     last = nw.col("last")
@@ -113,9 +114,12 @@ def _zeroes_late_loans(spans: Frame, months: Sequence[int]) -> bool:
         zeroed=tally(was_zeroed),
         living=tally(was_zeroed & lives_on),
         living_or_kept=tally(was_zeroed & (lives_on | (last > late_zero))),
+        charged_off=tally(was_zeroed & (nw.col("fewest_days") >= CHARGE_OFF_DAYS)),
         repaid=tally(zero < months[-1]),
         repaid_and_kept=tally(zero < last),
     )
+    if counts["charged_off"] > counts["zeroed"] / 2:
+        return False
     keeps_closed_loans = counts["repaid_and_kept"] > counts["repaid"] / 2
     return counts["living" if keeps_closed_loans else "living_or_kept"] >= counts["zeroed"] / 2
 

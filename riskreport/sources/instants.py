@@ -28,10 +28,10 @@ class Clock:
     def dates(self, instants: pa.Array) -> pa.Array:
         """Of timestamps that carry a zone."""
         if self.zone:
-            return _in_zone(instants, self.zone)
+            return _in_zone(instants, "UTC" if are_plain_dates(instants) else self.zone)
         if instants.type.tz in UTC_NAMES and len(self.utc_times) <= 2:
             minutes = instants.drop_null().to_numpy().astype("datetime64[m]").astype(np.int64)
-            self.utc_times.update(np.unique(minutes % DAY).tolist())
+            self._note_utc_times(minutes)
             self._note_month_starts(minutes)
         return instants.cast(pa.date32())
 
@@ -56,11 +56,16 @@ class Clock:
         midnight = np.asarray(days.filter(is_instant).cast(pa.int32()), np.int64) * DAY
         minutes = midnight + hour * HOUR + number("minute") - offsets
         if self.zone:
-            instants = pa.array(minutes * 60, pa.timestamp("s", "UTC"))
-            return pc.replace_with_mask(days, is_instant, _in_zone(instants, self.zone))
+            instants = pa.array(minutes * 60, pa.timestamp("s", self.zone if offsets.any() else "UTC"))
+            return pc.replace_with_mask(days, is_instant, self.dates(instants))
+        if not offsets.any():
+            self._note_utc_times(minutes)
         self.offsets.update(np.unique(offsets).tolist())
         self._note_month_starts(minutes)
         return days
+
+    def _note_utc_times(self, minutes: Minutes) -> None:
+        self.utc_times.update(np.unique(minutes % DAY).tolist())
 
     def _note_month_starts(self, minutes: Minutes) -> None:
         nearest = (minutes + DAY).astype("datetime64[m]").astype("datetime64[M]").astype("datetime64[m]")
@@ -78,6 +83,12 @@ class Clock:
         if 0 < len(self.utc_times) <= 2 and are_midnights and any(start > 0 for start in self.month_starts):
             return f"has instants that are all midnight east of UTC, where some fall in the next month. {SET_TIMEZONE}"
         return None
+
+
+def are_plain_dates(instants: pa.Array) -> bool:
+    """Many tools store a date as midnight UTC, which a western zone would move to the day before."""
+    moments = instants.drop_null().to_numpy()
+    return instants.type.tz in UTC_NAMES and bool((moments == moments.astype("datetime64[D]")).all())
 
 
 def _in_zone(instants: pa.Array, zone: str) -> pa.Array:

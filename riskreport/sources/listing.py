@@ -14,7 +14,8 @@ from riskreport.sources.files import PARQUET_SUFFIXES
 
 _HIDDEN = ("_", ".", "~$")  # Spark's markers, dotfiles and Excel's lock files
 _BESIDE_PARTS = re.compile(
-    r"(?i)(\.(txt|md|json|ya?ml|xml|html|csv|metadata|crc|md5|sha\d*|log|sql|py|pdf|xlsx?|ini|db|bak|tmp|done|ok)"
+    r"(?i)(\.(txt|md|json|ya?ml|xml|html|csv|metadata|crc|md5|sha\d*|log|sql|py|pdf|xlsx?|ini|db"
+    r"|bak|tmp|done|ok|avsc|sh|ddl|docx?|toml)(\.gz|\.zip)?"
     r"|\$folder\$|^readme|^licen[cs]e|manifest|success)$"
 )
 # What marks the folder of a table whose old files stay beside the live ones.

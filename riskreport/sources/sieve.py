@@ -74,14 +74,17 @@ class Sieve:
     @cached_property
     def _totals(self) -> Indexes:
         columns: dict[int, Sums] = {}
+        headings: list[int] = []
         for rows in self.read_again():
             found = self._sort(rows)
             kept = np.flatnonzero(~found.empty & ~found.remarks)
+            headings += rows.numbers[found.suspects & (rows.filled.sum(axis=0) == 1)].tolist()
             for position in np.flatnonzero(rows.filled.any(axis=1)).tolist():
                 cells = rows.text(position).take(kept).dictionary_encode()
                 values = loose_numbers(cells.dictionary).take(cells.indices).to_numpy(zero_copy_only=False)
                 columns.setdefault(position, Sums()).add(values, found.suspects[kept], rows.numbers[kept])
-        return np.array([row for sums in columns.values() for row in sums.totals()], np.int64)
+        totals = [row for sums in columns.values() for row in sums.totals()]
+        return np.array(totals + headings if len(totals) > 1 else totals, np.int64)  # groups with subtotals have them
 
     def _sort(self, rows: Rows) -> _Sorted:
         filled = rows.filled
@@ -99,6 +102,9 @@ class Sieve:
         leading = np.flatnonzero(filled.any(axis=1))[:LEADING_COLUMNS].tolist()
         first = pc.coalesce(*(rows.cells(position, odd) for position in leading))
         found.remarks[odd] = self._are_remarks(rows, odd, first, blanks[odd], int(usual.sum()))
+        if found.remarks.any():  # a rating may be "Average", and then full rows have it too
+            in_full_rows = pc.utf8_trim_whitespace(rows.text(leading[0]).take(plain).unique())
+            found.remarks[odd] &= ~np.asarray(pc.is_in(first, in_full_rows)) | (blanks[odd] > usual.sum() / 2)
         # Spaces alone do not fill a row; only one whose leading cells are blank can be such a row.
         spaces = odd[np.asarray(first.is_null())]
         for position in range(len(filled)) if len(spaces) else ():
@@ -123,6 +129,8 @@ class Sieve:
 
         if self.dates:
             is_total = starts_with(_TOTAL) & ~_matches(rows.cells(self.dates[0], odd), r"\d\d")
+            if self.ids:
+                is_total |= _matches(rows.cells(self.ids[0], odd), _TOTAL) & (blanks > 0)
         else:  # "Total Finance" may be a broker, whose rows are as full as any other
             is_total = starts_with(_ONLY_TOTAL) | (starts_with(_TOTAL) & (blanks > usual / 3))
         is_alone = rows.filled[:, odd].sum(axis=0) == 1

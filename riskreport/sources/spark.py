@@ -20,7 +20,7 @@ from riskreport.names import name_key
 from riskreport.sources.convert import Converter
 from riskreport.sources.date_formats import SAS
 from riskreport.sources.fields import Block, Field, Kind, Request, Unit, absent_fields, cell_error, find_columns
-from riskreport.sources.instants import SET_TIMEZONE, UTC_NAMES, Clock
+from riskreport.sources.instants import SET_TIMEZONE, UTC_NAMES, Clock, are_plain_dates
 from riskreport.sources.listing import Listing, list_files, partition_of
 from riskreport.sources.remote import reason, without_quotes
 from riskreport.sources.spark_files import Cluster, escaped
@@ -131,11 +131,14 @@ def _dates_of_instants(stored: Any, alias: str, zone: str | None, name: str, fie
     """A Spark timestamp is an instant, with no zone of its own."""
     from pyspark.sql import functions
 
+    sample = stored.select(alias).distinct().limit(SAMPLE).toArrow()[0].combine_chunks()
+    if zone and are_plain_dates(sample):
+        zone = "UTC"
     if not zone:
         clock = Clock(None)
         if stored.sparkSession.conf.get("spark.sql.session.timeZone") not in UTC_NAMES:
             raise cell_error(name, None, field.column, f"holds instants, and Spark's zone is not UTC. {SET_TIMEZONE}")
-        clock.dates(stored.select(alias).distinct().limit(SAMPLE).toArrow()[0].combine_chunks())
+        clock.dates(sample)
         if doubt := clock.doubt():
             raise cell_error(name, None, field.column, doubt)
     seconds = functions.unix_seconds(functions.from_utc_timestamp(stored[alias], zone or "UTC"))

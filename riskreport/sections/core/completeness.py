@@ -68,9 +68,17 @@ def _of_tape(settings: Settings, portfolio: Portfolio) -> Iterator[Shortfall]:
     if days := _early_stop(portfolio.counts[RecentDays()].tape, period):
         yield Shortfall("tape", "tape_stop", days)
     missing = _unrecorded(book, months, (GONE, ABSENT))
-    if period in missing and _is_far_more(missing[period], [missing[month] for month in months[1:-1][-12:]]):
+    if (
+        period in missing
+        and _is_far_more(missing[period], [missing[month] for month in months[1:-1][-12:]])
+        and not _is_seasonal(book, months, missing[period])
+    ):
         count, before, _ = missing[period]
         yield Shortfall("tape", "tape_short", {"month": month_name(period), "missing": count, "before": before})
+    late = [book.accounts_in(month, range(1, len(BUCKETS))) for month in months[-USUAL_MONTHS - 1 :]]
+    usual_late = statistics.median(late[:-1] or late)
+    if book.is_blank(period) or (usual_late >= 2 * FEWEST_MISSING and late[-1] < usual_late / 10):
+        yield Shortfall("tape", "tape_arrears", {"month": month_name(period), "now": late[-1], "usual": usual_late})
     if settings.thresholds.freshness and len(months) > 2:
         # A file in the order of booking that is cut short lacks only its newest loans.
         *earlier, now = (book.accounts_added(before, month) for before, month in pairwise(months[-USUAL_MONTHS - 2 :]))
@@ -102,6 +110,12 @@ def _unrecorded(book: Book, months: tuple[int, ...], exits: tuple[int, ...]) -> 
         )
         for before, month in pairwise(months)
     }
+
+
+def _is_seasonal(book: Book, months: tuple[int, ...], now: _Share) -> bool:
+    """Short loans from a peak month all leave together, and with no record if the tape shows no closings."""
+    year_ago = _unrecorded(book, months, (GONE,)).get(months[-1] - 12)
+    return not book.shows_closings and year_ago is not None and not _is_far_more(now, [year_ago])
 
 
 def _is_far_more(now: _Share, earlier: list[_Share]) -> bool:
