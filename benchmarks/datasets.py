@@ -1,12 +1,11 @@
-"""The benchmarks' data, made once under the work folder from the generator's 24 months of applications."""
+"""The benchmarks' data, made once under the work folder from the simulated lenders."""
 
 import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
-from benchmarks.timing import PEERS, WORK, apart
+from benchmarks.timing import WORK, apart
 
 
 def dataset(maker, rows, suffix):
@@ -19,12 +18,9 @@ def dataset(maker, rows, suffix):
 
 
 def frame(rows):
-    import pandas as pd
+    from benchmarks.flat import applications
 
-    stem = WORK / f"generated_{rows}"
-    if not stem.with_suffix(".parquet").exists():
-        subprocess.run([sys.executable, PEERS / "generate.py", str(rows), stem, "--no-csv"], check=True)
-    return pd.read_parquet(stem.with_suffix(".parquet"))
+    return applications(rows)
 
 
 def plain(rows, path):
@@ -100,6 +96,27 @@ def snapshots(rows, path):
     path.mkdir()
     for number in range(500):
         data.iloc[max(0, number * size - size // 10) : (number + 1) * size].to_csv(path / f"{number}.csv", index=False)
+
+
+def monthly_files(rows, path):
+    """So many applications over 36 months, and their tape, as a CSV file of each for each month."""
+    from benchmarks.lender import simulate
+
+    lender = simulate(1, rows)
+    path.mkdir()
+    applications = lender.applications.drop(columns=["went_bad", "funded_on"])
+    for month, own in applications.groupby(applications.date.dt.to_period("M")):
+        own.to_csv(path / f"applications_{month}.csv", index=False)
+    for month, own in lender.tape.groupby("month"):
+        own.to_csv(path / f"tape_{month:%Y-%m}.csv", index=False)
+
+
+def monthly_files_config(folder):
+    from benchmarks.lender import FEATURES, SEGMENTS, config_of
+
+    config = config_of(f"{folder}/applications_*.csv", f"{folder}/tape_*.csv")
+    config["applications"] |= {"segments": SEGMENTS, "features": FEATURES}
+    return config
 
 
 def tape(rows, path):

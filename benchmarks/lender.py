@@ -21,29 +21,34 @@ class Lender:
         return loans.went_bad[loans.date.dt.strftime("%Y-%m").between(first, last)].mean()
 
     def config(self, applications=None, tape=None, **outcome):
-        decision = {"column": "decision", "approved": ["funded"], "not_taken_up": ["expired"], "declined": ["declined"]}
-        return {
-            "name": "lender",
-            "applications": {
-                "source": self.applications if applications is None else applications,
-                "id": "id",
-                "date": "date",
-                "decision": decision,
-                "amount": "amount",
-            },
-            "models": {"champion": {"score": "score", "higher_is": "safer", "cutoff": 600}},
-            "outcome": {
-                "source": self.tape if tape is None else tape,
-                "id": "id",
-                "date": "month",
-                "column": "dpd",
-                "bad_at_least": 90,
-                "also_bad": {"column": "state", "values": ["written off"]},
-                "balance": "balance",
-                "window_months": WINDOW,
-            }
-            | outcome,
+        applications = self.applications if applications is None else applications
+        return config_of(applications, self.tape if tape is None else tape, **outcome)
+
+
+def config_of(applications, tape, **outcome):
+    decision = {"column": "decision", "approved": ["funded"], "not_taken_up": ["expired"], "declined": ["declined"]}
+    return {
+        "name": "lender",
+        "applications": {
+            "source": applications,
+            "id": "id",
+            "date": "date",
+            "decision": decision,
+            "amount": "amount",
+        },
+        "models": {"champion": {"score": "score", "higher_is": "safer", "cutoff": 600}},
+        "outcome": {
+            "source": tape,
+            "id": "id",
+            "date": "month",
+            "column": "dpd",
+            "bad_at_least": 90,
+            "also_bad": {"column": "state", "values": ["written off"]},
+            "balance": "balance",
+            "window_months": WINDOW,
         }
+        | outcome,
+    }
 
 
 def simulate(seed, size=20_000, months=36, *, lags=(1,), sold=0.0, collections_from=None, seasons=0.0):

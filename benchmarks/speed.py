@@ -8,7 +8,7 @@ import sys
 import time
 import venv
 
-from benchmarks.datasets import dataset, hardest, plain, repeated
+from benchmarks.datasets import dataset, hardest, monthly_files, monthly_files_config, plain, repeated
 from benchmarks.timing import PEERS, WORK, apart, bench_config, cost_of, median, ours, prepare, row
 
 REPEATS, MILLION = 3, 1_000_000
@@ -22,7 +22,7 @@ def peer(name, data):
         if not python.exists():
             venv.create(WORK / name, with_pip=True)
             subprocess.run([python, "-m", "pip", "install", "-q", *TOOLS[name]], check=True)
-    return cost_of(python, PEERS / f"job_{name}.py", data, WORK / "peer")
+    return cost_of(python, PEERS / f"{'with' if name in TOOLS else 'script'}_{name}.py", data, WORK / "peer")
 
 
 def compared(label, mine, theirs):
@@ -30,8 +30,9 @@ def compared(label, mine, theirs):
 
 
 def against_the_script(label, data, all_formats=("html",), **applications):
-    config = bench_config(data, **applications)
-    rounds = [(peer("plain", data), *(ours(config, formats) for formats in all_formats)) for _ in range(REPEATS)]
+    script = "tape" if data.is_dir() else "flat"
+    config = apart(monthly_files_config, data) if data.is_dir() else bench_config(data, **applications)
+    rounds = [(peer(script, data), *(ours(config, formats) for formats in all_formats)) for _ in range(REPEATS)]
     theirs, *mine = map(median, zip(*rounds, strict=True))
     for formats, cost in zip(all_formats, mine, strict=True):
         compared(f"{label}, to {formats}", cost, theirs)
@@ -84,6 +85,8 @@ def main():
     large, hard = dataset(plain, 10 * MILLION, ".parquet"), dataset(hardest, 10 * MILLION, ".parquet")
     mine = against_the_script("10 million Parquet rows", large, ("html", "html,pdf"))
     against_the_script("Shuffled, text ids, distinct scores", hard, id="id")
+    for rows in (100_000, 2 * MILLION):
+        against_the_script(f"{rows:,} applications with a tape, in CSV files", dataset(monthly_files, rows, ""))
     row("Of which selection bias, decay and cutoffs", f"{apart(selection_bias_seconds, hard):.2f} s")
     seconds, theirs = apart(auroc_from_arrays)
     row(

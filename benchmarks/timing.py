@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).absolute().parent.parent
-PEERS = ROOT.parent / "shared" / "bench"  # the data generator, and the same job in other tools
+PEERS = ROOT / "benchmarks" / "peers"  # the same job in other tools
 WORK = Path(os.environ.get("BENCH_WORK", ROOT / "benchmarks" / "work"))
 FROM_PYTHON = "import sys, riskreport; riskreport.run(sys.argv[1], out=sys.argv[2], formats=sys.argv[3])"
 
