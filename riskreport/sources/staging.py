@@ -130,7 +130,11 @@ def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path
     repetitive = [alias for alias, wanted in converter.fields.items() if wanted.kind in (Kind.LABEL, Kind.DATE)]
     try:
         with pq.ParquetWriter(
-            target, schema, compression=None, use_dictionary=[*repetitive, "file", "snapshot"], write_statistics=False
+            target,
+            schema,
+            compression=None,
+            use_dictionary=[*repetitive, "file", "snapshot"],
+            write_statistics=["date"],
         ) as writer:
             for batch in batches:
                 if batch.schema != schema:
