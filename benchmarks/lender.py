@@ -51,10 +51,40 @@ def config_of(applications, tape, **outcome):
     }
 
 
-def simulate(seed, size=20_000, months=36, *, lags=(1,), sold=0.0, collections_from=None, seasons=0.0):
+@dataclass(frozen=True)
+class Trouble:
+    """Loans go late so many `times` as often: those applied for from the month `since` on, or all from then on."""
+
+    kind: str  # new_loans or whole_book
+    since: int
+    times: float
+    channel: str | None = None
+
+
+def _swings(random, months, size, memory):
+    swings = random.normal(0, size, months)
+    for month in range(1, months):
+        swings[month] = memory * swings[month - 1] + (1 - memory**2) ** 0.5 * swings[month]
+    return swings
+
+
+def simulate(
+    seed,
+    size=20_000,
+    months=36,
+    *,
+    lags=(1,),
+    sold=0.0,
+    collections_from=None,
+    seasons=0.0,
+    economy=0.0,
+    troubles=(),
+    cutoffs=None,
+):
     """`lags` are the shares of loans booked 0, 1, 2... months after applying.
 
     `sold` loans leave the tape while current. From the month `collections_from`, loans leave it before 90 days late.
+    `economy` is the swing in the log odds of going late, and `cutoffs` has each new cutoff by its first month.
     """
     random = np.random.default_rng(seed)
     volume = 1 + seasons * np.sin(np.arange(months) * np.pi / 6 + random.uniform(0, 2 * np.pi))
@@ -62,11 +92,26 @@ def simulate(seed, size=20_000, months=36, *, lags=(1,), sold=0.0, collections_f
     inputs = random.normal(size=(4, size))
     risk = np.array([0.55, 0.55, 0.5, -0.38]) @ inputs
     score = np.round(625 - 45 * risk).astype(int)
-    approved = score >= 600
+    cutoff = np.full(size, 600)
+    for since, value in (cutoffs or {}).items():
+        cutoff[applied >= since] = value
+    approved = score >= cutoff
     funded = approved & (random.random(size) < 0.85)
     booked = applied + random.choice(len(lags), size, p=lags)
     amount, term = np.round(random.lognormal(9, 0.5, size), -2), random.choice([9, 18, 36], size)
     sale_age = np.where(random.random(size) < sold, random.integers(2, 8, size), -1)
+
+    world = np.random.default_rng([seed, 1])
+    channel = world.choice(["web", "app", "broker", "branch"], size, p=[0.4, 0.3, 0.2, 0.1])
+    climate = _swings(world, 2 * months + len(lags), economy, 0.75)
+    log_odds = -4.2 + risk + _swings(world, months, 0.7 * economy, 0.2)[applied]
+
+    def chance_of_slipping(loans, month):
+        chance = expit(log_odds[loans] + climate[month])
+        for one in troubles:
+            has_begun = (applied[loans] if one.kind == "new_loans" else month) >= one.since
+            chance[has_begun & ((channel[loans] == one.channel) | (one.channel is None))] *= one.times
+        return chance
 
     loans = np.flatnonzero(funded)
     late, in_view = np.zeros(len(loans), int), np.ones(len(loans), bool)
@@ -74,7 +119,8 @@ def simulate(seed, size=20_000, months=36, *, lags=(1,), sold=0.0, collections_f
     for age in range(months + 1):
         if age:
             draw = random.random(len(loans))
-            late = np.where(late == 0, draw < expit(-4.2 + risk[loans]), np.where(draw < CURES[late], 0, late + 1))
+            slips = draw < chance_of_slipping(loans, booked[loans] + age)
+            late = np.where(late == 0, slips, np.where(draw < CURES[late], 0, late + 1))
         went_bad[loans[(late >= 3) & (age <= WINDOW)]] = True
         month = booked[loans] + age
         repaid = (late == 0) & (age > 0) & ((random.random(len(loans)) < 0.02) | (age >= term[loans]))
@@ -98,7 +144,7 @@ def simulate(seed, size=20_000, months=36, *, lags=(1,), sold=0.0, collections_f
             "decision": np.where(funded, "funded", np.where(approved, "expired", "declined")),
             "score": score,
             "amount": amount,
-            "channel": random.choice(["web", "app", "broker", "branch"], size),
+            "channel": channel,
             "region": random.choice(list("ABCDEFGHIJ"), size),
             "dti": (0.3 + 0.07 * inputs[0]).round(2),
             "utilisation": expit(inputs[1]).round(2),

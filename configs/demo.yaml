@@ -10,6 +10,7 @@ applications:
   decision: {column: decision, approved: [FUNDED], not_taken_up: [EXPIRED], declined: [DECLINED], exclude: [WITHDRAWN]}
   amount: amount
   approval_probability: test_chance
+  decline_reason: decline_reason
   segments: [channel, product]
   features: [debt_to_income, card_utilisation, months_of_history, income]
 
@@ -31,6 +32,8 @@ outcome:
   also_bad: {column: state, values: [WRITTEN_OFF]}
   balance: balance
   window_months: 12
+
+events: {2025-06: New broker panel}
 
 branding:
   confidentiality: Simulated data. No real lender or applicant is described.

@@ -71,6 +71,8 @@ class Words(string.Formatter):
                 return self._digits(value, ".3f")
             case "auc_change":
                 return self._digits(value, "+.3f")
+            case "one":
+                return self._digits(value, ",.1f")
             case "two":
                 return self._digits(value, ",.2f")
             case "p":

@@ -36,7 +36,7 @@ def test_the_share_of_loans_with_no_application():
 
 
 def test_one_band_of_ten_may_be_off_by_chance():
-    bad = np.array([np.arange(400) < count for count in (*[40] * 9, 54)]).ravel()  # the last alone has p = 0.01
+    bad = np.array([np.arange(400) < count for count in (26, *[40] * 8, 54)]).ravel()  # each end alone has p = 0.01
     data = pd.DataFrame({"score": np.repeat(np.arange(10), 400), "pd": 0.1, "bad": bad.astype(int)})
     model = {"score": "score", "higher_is": "riskier", "pd": "pd"}
     assert status(figures(config(data, date=None, decision=None, model=model)), "calibration:m") == "green"

@@ -1,13 +1,13 @@
-"""What has changed since the last report: findings that are new or resolved, and figures that were restated."""
+"""What has changed since the last report: which report that was, and the figures that were restated."""
 
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from riskreport.archive.folder import Folder
+from riskreport.archive.trends import with_trends
 from riskreport.sections.book import OpenBook
-from riskreport.sections.core import Status
-from riskreport.sections.core.results import Resolved, Restated, Results
+from riskreport.sections.core.results import Restated, Results
 from riskreport.sections.rates import Rates
 
 _Figure = tuple[str, str, float | None, float | None]  # a month, a figure's name, what it was and what it is now
@@ -25,30 +25,10 @@ def with_changes(results: Results, folder: Folder, mailed: Mapping[str, str]) ->
     earlier = (as_reported(name) for name in reversed(folder.periods()) if name < results.period != "all")
     previous = next(filter(None, earlier), None)
     if previous:
-        results = _against_last_month(results, previous)
+        results = replace(with_trends(results, previous), restated=_restated(previous, results))
     if replaced := as_reported(results.period):
         results = replace(results, restated=_with_earlier_notes(results, replaced))
     return results
-
-
-def _against_last_month(results: Results, previous: Results) -> Results:
-    were_alerts = {finding.id: finding for finding in previous.findings if finding.status.is_alert}
-    now = {finding.id: finding.status for finding in results.findings}
-    # One that can no longer be judged is not thereby resolved.
-    gone = [finding for finding in were_alerts.values() if now.get(finding.id, Status.GREEN) is Status.GREEN]
-    return replace(
-        results,
-        findings=[replace(one, trend=_trend(one.status, one.id in were_alerts)) for one in results.findings],
-        previous_period=previous.period,
-        resolved=[Resolved(finding.id, finding.title) for finding in gone],
-        restated=_restated(previous, results),
-    )
-
-
-def _trend(status: Status, was_alert: bool) -> str | None:
-    if status.is_alert:
-        return "continuing" if was_alert else "new"
-    return "resolved" if was_alert and status is Status.GREEN else None
 
 
 def _with_earlier_notes(results: Results, replaced: Results) -> list[Restated]:

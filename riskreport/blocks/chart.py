@@ -7,7 +7,20 @@ from typing import Literal
 from riskreport.blocks.table import NumberStyle
 
 X = float | str  # a number, a month or a category
-Colour = Literal["main", "main_band", "second", "second_band", "reference", "faint", "baseline", "held", "amber", "red"]
+Colour = Literal[
+    "main",
+    "main_band",
+    "second",
+    "second_band",
+    "third",
+    "fourth",
+    "reference",
+    "faint",
+    "baseline",
+    "held",
+    "amber",
+    "red",
+]
 Dash = Literal["solid", "dashed", "dotted"]
 
 
@@ -56,6 +69,7 @@ class Level:
 class Rule:
     x: X | None
     label: str
+    colour: Colour = "red"
 
 
 Layer = Line | Band | Bars | Zone | Level | Rule

@@ -7,6 +7,8 @@ from typing import Literal
 from riskreport.blocks.chart import Chart
 from riskreport.blocks.table import Table
 
+ACCEPTED_SHOWN = 4  # on page one
+
 
 @dataclass(frozen=True)
 class Text:
@@ -48,6 +50,7 @@ class Item:
     title: str
     message: str
     action: str | None
+    accepted: str = ""  # by whom, and until when
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,9 @@ class Summary:
     alerts: Sequence[Item]
     in_full: Sequence[Item]  # the findings that page one has room for, worst first
     named: Sequence[Item]  # the further alerts that it has room to name
+    accepted: Sequence[Item]
     more_alerts: str
+    lapsed: str
     resolved: str
     restated: str
     caveat_status: str

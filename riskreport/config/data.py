@@ -106,6 +106,7 @@ class Applications(Block):
     approval_probability: Name | None = Field(default=None, description="The logged chance of a random test approval.")
     segments: Names = Field(default=(), description="Columns to break the figures down by.")
     features: Names = Field(default=(), description="Columns to watch for drift.")
+    decline_reason: Names = Field(default=(), description="The column, or columns, of reasons for a decline.")
     missing: dict[Name, Annotated[Labels, Field(max_length=50)]] = Field(
         default={}, description="A feature's codes. Each has a bin of its own."
     )
@@ -132,6 +133,8 @@ class Model(Block):
     higher_is: Literal["safer", "riskier"] | None = Field(default=None, description="Required, unless order is given.")
     order: Labels = Field(default=(), description="The grades, safest first.")
     pd: Name | None = Field(default=None, description="The predicted probability of default, from 0 to 1.")
+    pd_months: int | None = Field(default=None, ge=1, description="The PD's horizon, if it is not window_months.")
+    development_auroc: float | None = Field(default=None, gt=0.5, le=1, description="When the model was built.")
     missing: Labels = Field(default=(), description="Codes that mean no score.")
     scale: tuple[float, float] | None = Field(default=None, description="The lowest and highest real score.")
     first: Month | None = Field(default=None, alias="from", description="The model's first month.")

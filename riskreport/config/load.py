@@ -174,8 +174,10 @@ def _keys_at(at: KeyPath) -> list[str]:
     for step in steps:
         if key := block.model_fields.get(str(step)):
             block = next(_blocks_in(key.annotation))
-            if typing.get_origin(key.annotation) is dict:
-                next(steps, None)  # the user's own name for a model
+            inner = key.annotation
+            while typing.get_origin(inner) is dict:
+                next(steps, None)  # the user's own name for a model, a segment or its value
+                inner = typing.get_args(inner)[1]
     return [key.alias or name for name, key in block.model_fields.items() if name != "frame"]
 
 

@@ -24,7 +24,7 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
         "declined",
         "exclude",
     )
-    for key in ("segments", "features"):
+    for key in ("segments", "features", "decline_reason"):
         names = [name_key(str(name)) for name in as_list(applications.get(key, []))]
         if len(set(names)) < len(names):
             yield Problem(("applications", key), "names a column twice")
@@ -32,6 +32,13 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
             yield Problem(("applications", key), "names the id column, whose values would identify applicants")
     if "approval_probability" in applications and "decision" not in applications:
         yield Problem(("applications", "approval_probability"), "needs applications.decision")
+    if "decline_reason" in applications and "declined" not in _block(applications, "decision"):
+        yield Problem(("applications", "decline_reason"), "needs applications.decision with declined labels")
+    segments = [str(name) for name in as_list(applications.get("segments", []))]
+    for name in _block(_block(config, "thresholds"), "segments"):
+        if name_key(name) not in map(name_key, segments):
+            fix = did_you_mean(name, segments)
+            yield Problem(("thresholds", "segments", name), "is not listed under applications.segments." + fix)
     if "booked_on" in applications and "date" not in applications:
         yield Problem(("applications", "booked_on"), "needs applications.date")
     features = [str(name) for name in as_list(applications.get("features", []))]
@@ -43,7 +50,7 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
         yield from _model_rules(_block(config["models"], name), ("models", name), dated="date" in applications)
     if _block(config, "outcome"):
         yield from _outcome_rules(config["outcome"], applications)
-    for key in ("baseline", "schedule"):
+    for key in ("baseline", "schedule", "events"):
         if key in config and applications and "date" not in applications:
             yield Problem((key,), "needs applications.date")
 
@@ -70,6 +77,8 @@ def _model_rules(model: dict[str, Any], at: tuple[str, ...], dated: bool) -> Ite
     yield from _labels_in_two_lists(model, at, "order", "missing")
     if grades and "scale" in model:
         yield Problem((*at, "scale"), "is for a score in numbers, not for grades")
+    if "pd_months" in model and "pd" not in model:
+        yield Problem((*at, "pd_months"), "needs pd")
     cutoff = model.get("cutoff", {})
     for value in cutoff.values() if isinstance(cutoff, dict) else [cutoff]:
         if grades and label_key(value) not in grade_keys:

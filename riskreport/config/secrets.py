@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote
 
 MASK = "***"
 LONG_KEY = 6
+_HASH = "sha256:"
 _SECRET_KEYS = ("password", "token_command", "storage_options", "remote")
 _URL_KEYS = ("url", "path", "source")
 _REFERENCE = re.compile(r"\$\{\w+\}")
@@ -67,8 +68,10 @@ def without_secrets(value: Any, key: str = "") -> Any:
         return {str(name): without_secrets(item, str(name)) for name, item in value.items()}
     if isinstance(value, list):
         return [without_secrets(item, key) for item in value]
-    if isinstance(value, str) and key == "query":  # any word in it may be a key; the hash still shows a change
-        return "sha256:" + hashlib.sha256(value.encode()).hexdigest()
+    if (
+        isinstance(value, str) and key == "query" and not value.startswith(_HASH)
+    ):  # any word in it may be a key; the hash still shows a change
+        return _HASH + hashlib.sha256(value.encode()).hexdigest()
     if isinstance(value, str):
         return safe_url(value) if key in _URL_KEYS else value
     return value if isinstance(value, int | float | None) else f"<{type(value).__name__}>"

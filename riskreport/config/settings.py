@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_v
 
 from riskreport.config.data import Applications, Classifier, Model, Outcome
 from riskreport.config.delivery import Email, Schedule
+from riskreport.config.log import Accepted, Events
 from riskreport.config.thresholds import Thresholds
-from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names
+from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names, as_list
 from riskreport.months import UNDATED, parse_month
 from riskreport.names import did_you_mean
 from riskreport.sections import NAMES
@@ -117,6 +118,10 @@ class Settings(Contacts):
     outcome: Outcome | None = None
     classifiers: dict[Name, Classifier] = Field(default={}, description="Predicted classes against actual ones.")
     thresholds: Thresholds = Thresholds()
+    accepted: Annotated[
+        tuple[Accepted, ...], BeforeValidator(as_list, json_schema_input_type=list[Accepted] | Accepted)
+    ] = ()
+    events: Events = Field(default={}, description="What happened in which month. It is marked on the charts.")
     sections: Names | None = Field(
         default=None, description="The sections to print, in order. By default, all that apply."
     )

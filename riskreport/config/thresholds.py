@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from riskreport.config.values import Block, Share
+from riskreport.config.values import Block, Label, Name, Share
 
 Positive = Annotated[float, Field(gt=0)]
 
@@ -16,7 +16,32 @@ class Levels(Block):
     red: Positive | None = None
 
 
-class Thresholds(Block):
+class Limits(Block):
+    """Absolute limits, which need no significance."""
+
+    min_approval_rate: Levels = Field(default=Levels(), description="An absolute limit.")
+    max_delinquency_rate: Levels = Field(default=Levels(), description="An absolute limit.")
+    max_past_due_rate: Levels = Field(default=Levels(), description="An absolute limit on the book's 30+ days rate.")
+    min_auroc: Levels = Field(default=Levels(), description="An absolute limit.")
+
+    @field_validator("*")
+    @classmethod
+    def _complete_levels(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, Levels):
+            return value
+        name = str(info.field_name)
+        levels: Levels = cls.model_fields[name].default.model_copy(update=value.model_dump(exclude_unset=True))
+        given = [level for level in (levels.amber, levels.red) if level is not None]
+        if given != sorted(given, reverse=name.startswith("min_")):
+            raise ValueError(f"has amber ({levels.amber}) beyond red ({levels.red})")
+        if name.endswith("_ratio") and min(given, default=1) < 1:
+            raise ValueError("is a ratio, so it starts at 1: write 1.25 for a quarter more")
+        if not name.endswith("_ratio") and name != "psi" and max(given, default=0) > 1:
+            raise ValueError("is a fraction: write 0.05 for 5%")
+        return levels
+
+
+class Thresholds(Limits):
     """An alert needs a change that is both significant and as large as these."""
 
     significance: float = Field(default=0.05, gt=0, lt=0.5, description="Amber needs this p-value, red a tenth of it.")
@@ -33,6 +58,9 @@ class Thresholds(Block):
         default=Levels(amber=1.25, red=1.5), description="Actual over expected bad loans."
     )
     psi: Levels = Levels(amber=0.10, red=0.25)
+    information_loss: Annotated[float, Field(gt=0)] = Field(
+        default=0.5, description="The share of a feature's pattern of bad rates whose loss is amber."
+    )
     score_break: Positive = Field(
         default=0.25, description="The PSI between neighbouring months that marks a new scale."
     )
@@ -56,23 +84,4 @@ class Thresholds(Block):
         default=0.02, description="The share of applications in categories that the baseline lacks."
     )
     orphan_share: Share = Field(default=0.01, description="The share of the outcome's loans that have no application.")
-    min_approval_rate: Levels = Field(default=Levels(), description="An absolute limit.")
-    max_delinquency_rate: Levels = Field(default=Levels(), description="An absolute limit.")
-    max_past_due_rate: Levels = Field(default=Levels(), description="An absolute limit on the book's 30+ days rate.")
-    min_auroc: Levels = Field(default=Levels(), description="An absolute limit.")
-
-    @field_validator("*")
-    @classmethod
-    def _complete_levels(cls, value: Any, info: ValidationInfo) -> Any:
-        if not isinstance(value, Levels):
-            return value
-        name = str(info.field_name)
-        levels: Levels = cls.model_fields[name].default.model_copy(update=value.model_dump(exclude_unset=True))
-        given = [level for level in (levels.amber, levels.red) if level is not None]
-        if given != sorted(given, reverse=name.startswith("min_")):
-            raise ValueError(f"has amber ({levels.amber}) beyond red ({levels.red})")
-        if name.endswith("_ratio") and min(given, default=1) < 1:
-            raise ValueError("is a ratio, so it starts at 1: write 1.25 for a quarter more")
-        if not name.endswith("_ratio") and name != "psi" and max(given, default=0) > 1:
-            raise ValueError("is a fraction: write 0.05 for 5%")
-        return levels
+    segments: dict[Name, dict[Label, Limits]] = Field(default={}, description="Limits for one value of a segment.")

@@ -1,13 +1,14 @@
 """A column's applications by month and bin, for drift and data quality."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from riskreport.counts.scores import Scores
 from riskreport.counts.segments import Segment
+from riskreport.loans.states import State
 from riskreport.metrics.stability import decile_edges
 from riskreport.metrics.tally import Floats, Integers, Mass
 
@@ -22,6 +23,7 @@ class Distribution:
     month: Integers
     bin: Integers
     mass: Mass
+    state: Integers | None = None  # for a feature, if there is an outcome
 
     @property
     def bins(self) -> int:
@@ -40,6 +42,14 @@ class Distribution:
     def during(self, months: Sequence[int]) -> Mass:
         return sum((self.by_month[month] for month in months if month in self.by_month), Mass.of(np.zeros(self.bins)))
 
+    def loans_in(self, months: Sequence[int], state: State) -> Mass:
+        assert self.state is not None
+        chosen = np.isin(self.month, months) & (self.state == state.value)
+        return self.mass[chosen].by(self.bin[chosen], self.bins)
+
+    def without_blanks(self) -> "Distribution":
+        return replace(self, mass=self.mass.where(self.bin < self.bins - 1))
+
 
 def segment_distribution(segment: Segment) -> Distribution:
     values = segment.values
@@ -53,6 +63,7 @@ def segment_distribution(segment: Segment) -> Distribution:
         month=segment.cells["month"],
         bin=position,
         mass=segment.cells.mass,
+        state=segment.cells.columns.get("state"),
     )
 
 

@@ -86,9 +86,13 @@ class _Feature:
     def listed_codes(self) -> tuple[str, ...]:
         return self.planner.settings.applications.codes_of(self.name)
 
+    @property
+    def has_outcomes(self) -> bool:
+        return bool(self.planner.span.judged)
+
     def plan_categories(self) -> Callable[[], Distribution]:
         axis = self.planner.now(Category(self.field))
-        cells = self.planner.cells({"value": axis.dimension}, by_state=False)
+        cells = self.planner.cells({"value": axis.dimension}, by_state=self.has_outcomes)
         return lambda: segment_distribution(Segment(self.name, axis.names, cells()))
 
     def plan_numbers(self, lowest: float, highest: float) -> Callable[[], Distribution]:
@@ -101,7 +105,7 @@ class _Feature:
             mass = Mass.joined([mass, new_mass])
             in_baseline = np.r_[in_baseline, np.zeros(len(new), bool)]
         bins = self._bins(values, mass, in_baseline)
-        cells = self.planner.cells({"bin": bins.dimension(self.field)}, by_state=False)
+        cells = self.planner.cells({"bin": bins.dimension(self.field)}, by_state=self.has_outcomes)
         return lambda: Distribution(
             name=self.name,
             edges=bins.edges,
@@ -109,6 +113,7 @@ class _Feature:
             month=cells()["month"],
             bin=cells()["bin"],
             mass=cells().mass,
+            state=cells().columns.get("state"),
         )
 
     def _values_in(self, months: Sequence[int]) -> tuple[Floats, Mass]:
@@ -126,7 +131,8 @@ class _Feature:
         return len(unlisted) <= MOST_WORDS and (pc.sum(is_number).as_py() or 0) > MANY_VALUES
 
     def count_numbers_and_words(self) -> Distribution:
-        columns, mass = self.planner.rows.by("month", self.field, labels=[self.field])
+        columns = self.planner.rows.cells(self.field, labels=[self.field])
+        mass = columns.mass
         text = pa.chunked_array(columns[self.field]).combine_chunks().dictionary_encode(null_encoding="encode")
         distinct = text.dictionary.cast(pa.string())
         position = np.asarray(text.indices)
@@ -151,6 +157,7 @@ class _Feature:
             month=columns["month"],
             bin=found[position],
             mass=mass,
+            state=columns["state"],
         )
 
     def _bins(self, values: Floats, mass: Mass, in_baseline: Mask) -> _Bins:

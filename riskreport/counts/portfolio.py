@@ -14,7 +14,7 @@ from riskreport.counts.cells import Cells
 from riskreport.counts.planner import Among, Answers, Planner, Request
 from riskreport.counts.scores import Scores, count_scores, refuse_unusable_scores
 from riskreport.counts.tabulator import Tabulator
-from riskreport.counts.totals import count_totals
+from riskreport.counts.totals import count_totals, unresolved_months
 from riskreport.errors import RiskReportError
 from riskreport.loans.applications import measures
 from riskreport.loans.book import Book
@@ -64,9 +64,13 @@ def _from_steady_files(config: Config, requests: Sequence[Request[Any]], period:
 
 
 def _count(engine: Engine, settings: Settings, joined: Joined, requests: Sequence[Request[Any]]) -> Portfolio:
-    calendar = joined.calendar
     everything = _tabulator(joined, settings, engine.max_scores)
     totals, ledger = count_totals(everything, joined.ledger, len(settings.models))
+    if held := unresolved_months(totals, settings):
+        joined = replace(joined, calendar=replace(joined.calendar, last_mature=held[0] - 1))
+        everything = _tabulator(joined, settings, engine.max_scores)
+        totals, ledger = count_totals(everything, replace(ledger, unresolved_months=len(held)), len(settings.models))
+    calendar = joined.calendar
     span = portfolio_span(settings, calendar, np.unique(totals["month"]).tolist())
     rows = everything.where(nw.col("decision") != int(DecisionCode.EXCLUDED)).during(span.months)
     if settings.outcome and not settings.outcome.date and totals.are(State.UNKNOWN).any():

@@ -64,6 +64,9 @@ def simulate(seed: int = 2024) -> Lender:
             "application_id": np.arange(100_001, 100_001 + size),
             "applied_on": starts[month] + random.integers(0, 28, size).astype("timedelta64[D]"),
             "decision": decision,
+            "decline_reason": pa.array(
+                np.where(points < cutoff, "Low score", "Policy rule"), mask=decision != "DECLINED"
+            ),
             "amount": amount,
             "channel": channel,
             "product": random.choice(["car", "consolidation", "home improvement"], size, p=[0.3, 0.45, 0.25]),

@@ -114,6 +114,8 @@ def _fields(settings: Settings) -> dict[str, Field]:
         fields["decided"] = Field(decision.column, Kind.LABEL, "applications.decision.column", labels=labels)
     for index, column in enumerate(given.segments):
         fields[f"segment_{index}"] = Field(column, Kind.LABEL, "applications.segments", mixed)
+    for index, column in enumerate(given.decline_reason):
+        fields[f"reason_{index}"] = Field(column, Kind.LABEL, "applications.decline_reason", optional=True)
     for index, column in enumerate(given.features):
         fields[f"feature_{index}"] = Field(column, Kind.FEATURE, "applications.features", mixed)
     for index, (name, model) in enumerate(settings.models.items()):
@@ -208,6 +210,11 @@ def _risk(model: Model, alias: str, table: Table) -> nw.Expr:
 
 def _refuse_absent_columns(table: Table, files_with_loans: set[int]) -> None:
     """Only a file with no booked loan may lack a column: elsewhere blanks would pass for data."""
-    problems = [error for file in sorted(files_with_loans) for error in table.inputs[file].absent.values()]
+    problems = [
+        error
+        for file in sorted(files_with_loans)
+        for alias, error in table.inputs[file].absent.items()
+        if not alias.startswith("reason_")
+    ]
     if problems:
         raise header_error(problems)

@@ -122,7 +122,7 @@ def portfolio_span(settings: Settings, calendar: Calendar, months: Sequence[int]
     if chosen := settings.baseline:
         baseline = [month for month in months if chosen.first <= month <= chosen.last and month != calendar.period]
     else:
-        baseline = _default_baseline(calendar, months)
+        baseline = _rolling_baseline(calendar, months, judged) or _earliest_months(calendar, months)
     return _span(calendar, months, judged, baseline)
 
 
@@ -133,11 +133,21 @@ def model_span(model: Model, calendar: Calendar, portfolio: Span, scored_share: 
     ]
     usual = max(scored_share.values(), default=0)
     scored = [month for month in months if scored_share.get(month, 0) >= usual / 10]
-    baseline = [month for month in portfolio.baseline if month in scored] or _default_baseline(calendar, scored)
+    baseline = [month for month in portfolio.baseline if month in scored] or _earliest_months(calendar, scored)
     return _span(calendar, months, [month for month in portfolio.judged if month in months], baseline)
 
 
-def _default_baseline(calendar: Calendar, months: Sequence[int]) -> list[int]:
+def _rolling_baseline(calendar: Calendar, months: Sequence[int], judged: Sequence[int]) -> list[int]:
+    """The year before the judged months; with none, the year before the latest. Empty if the data is too short."""
+    usable = [month for month in months if calendar.is_mature(month)]
+    if not judged:
+        usable = [month for month in months if calendar.first_covered <= month <= calendar.period]
+    before = usable[: -(len(judged) or BASELINE_MONTHS)]
+    is_long_enough = len(usable) >= 2 * BASELINE_MONTHS and len(before) >= BASELINE_MONTHS
+    return before[-BASELINE_MONTHS:] if is_long_enough else []
+
+
+def _earliest_months(calendar: Calendar, months: Sequence[int]) -> list[int]:
     earlier = [month for month in months if calendar.first_covered <= month < calendar.period]
     pool = [month for month in months if calendar.is_mature(month)] or earlier
     return pool[: min(BASELINE_MONTHS, len(pool) // 2)]

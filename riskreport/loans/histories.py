@@ -7,7 +7,7 @@ import numpy as np
 
 from riskreport.config import Settings
 from riskreport.loans.queries import fetch_columns, small
-from riskreport.loans.standing import BUCKETS, CLOSED, Tape
+from riskreport.loans.standing import BUCKETS, CLOSED, GONE, Tape
 from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.sources import Engine, Frame
 
@@ -53,11 +53,14 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
             last_past_due=nw.when(in_window & (days > 0) & ~is_paid_off).then(age),
             last_closed=nw.when(in_window & (bucket >= CLOSED)).then(age),
             last_open=nw.when(bucket < CLOSED).then(month),
+            bucket_before=nw.when(month == tape.months[-1] - 1).then(bucket),
+            bucket_now=nw.when(month == tape.months[-1]).then(bucket),
         )
     )
     summary = marked.group_by("loan").agg(
         nw.col(*kept, "first_bad", "first_late", "first_known").min(),
         nw.col("last_seen", "last_known", "last_past_due", "last_closed", "last_open").max(),
+        nw.col("bucket_before", "bucket_now").max(),
         first=month.min(),
         last=month.max(),
         months_open=nw.col("last_open").count(),
@@ -99,7 +102,8 @@ def _usual_lag(loans: Frame) -> int:
 def loan_outcomes(histories: Frame, window: int, last_month: int, shows_closings: bool) -> Frame:
     """`loan`, `outcome`, `sight`, `lag` from application to booking, and the ages when first bad and first late.
 
-    The ages are blank for a loan with only blank records.
+    The ages are blank for a loan with only blank records. It was open and on the tape up to the age `followed`, and
+    `bucket_before` and `bucket_now` are where it stood in the tape's last two months.
     """
     start = nw.col("start")
     last_seen = nw.col("last_seen")
@@ -124,7 +128,9 @@ def loan_outcomes(histories: Frame, window: int, last_month: int, shows_closings
         .select(
             "loan",
             "sight",
+            nw.col("bucket_before", "bucket_now").fill_null(GONE),
             outcome=nw.when(went_bad).then(small(OutcomeCode.BAD)).otherwise(unless_bad),
+            followed=nw.min_horizontal(nw.col("last"), nw.coalesce(nw.col("last_open") + 1, nw.col("first"))) - start,
             lag=start - nw.col("applied"),
             first_bad=nw.when(is_known).then(nw.col("first_bad").fill_null(NEVER)),
             first_late=nw.when(is_known).then(nw.col("first_late").fill_null(NEVER)),

@@ -48,7 +48,7 @@ def read_and_join(engine: Engine, settings: Settings, period: int | None, this_m
     months = [month for month in applications.survey.rows_by("month") if month is not None]
     tape_months = records.survey.rows_by("month") if records and outcome and outcome.date else ()
     calendar = make_calendar(settings, months, tape_months, period, this_month)
-    joined = Joined(applications, calendar, read_from(applications, records), records)
+    joined = Joined(applications, calendar, read_from(applications, records, outcome), records)
     if outcome and records:
         joined = _with_outcomes(engine, joined, records, settings, outcome)
     if settings.applications.booked_on:

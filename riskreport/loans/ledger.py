@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from riskreport.config.data import Outcome
 from riskreport.loans.applications import Applications
+from riskreport.loans.outcomes import unmatched_markers
 from riskreport.loans.records import Records
 from riskreport.loans.snapshots import Dropped
 
@@ -27,6 +29,8 @@ class Ledger:
     accounts: tuple[int, int] = (0, 0)  # loans in the outcome's own source, and those with no application
     left_out: dict[str, tuple[int, float]] = field(default_factory=dict)  # rows and applications, by reason
     ignored_outcomes: float = 0  # on applications that never became loans
+    unmatched: list[tuple[str, str]] = field(default_factory=list)  # a setting, and a label of it that no row has
+    unresolved_months: int = 0  # the newest, held back because most of their loans are still open
 
     def renamed(self, rename: Callable[[str], str]) -> "Ledger":
         inputs = [replace(one, name=rename(one.name)) for one in self.inputs]
@@ -35,7 +39,7 @@ class Ledger:
         )
 
 
-def read_from(applications: Applications, records: Records | None) -> Ledger:
+def read_from(applications: Applications, records: Records | None, outcome: Outcome | None) -> Ledger:
     read = {"applications": applications, "outcome": records}
     inputs = []
     for role, one in read.items():
@@ -51,4 +55,5 @@ def read_from(applications: Applications, records: Records | None) -> Ledger:
     ]
     dropped = {role: one.dropped for role, one in read.items() if one}
     not_data = {role: sum(file.not_data for file in one.table.inputs) for role, one in read.items() if one}
-    return Ledger(inputs, dropped, not_data, list(dict.fromkeys(absent)))
+    unmatched = unmatched_markers(outcome, (records or applications).survey) if outcome else []
+    return Ledger(inputs, dropped, not_data, list(dict.fromkeys(absent)), unmatched=unmatched)

@@ -81,13 +81,28 @@ def _past_due(outcome: Outcome) -> nw.Expr:
     return nw.when(nw.col("past_due") != _WORD_CODE).then(values) if outcome.exclude else values
 
 
+def _spellings(marker: Marker, found: set[str]) -> set[str]:
+    listed = set(map(label_key, marker.values))
+    if found <= _YES | _NO | BLANKS:  # a flag, which each kind of source spells in its own way
+        listed |= {word for words in (_YES, _NO) if listed & words for word in words}
+    return listed
+
+
+def unmatched_markers(outcome: Outcome, survey: Survey) -> list[tuple[str, str]]:
+    """Each setting that marks no row at all, with its values."""
+    unmatched = []
+    for alias, marker in _markers(outcome).items():
+        found = set(map(label_key, survey.rows_by(alias)))
+        if not found & _spellings(marker, found):
+            unmatched.append((f"outcome.{alias}", ", ".join(marker.values)))
+    return unmatched
+
+
 def _is_marked(table: Table, survey: Survey, alias: str, marker: Marker) -> nw.Expr:
     """A value may rightly be absent from the data, but hardly beside one that means the same."""
     found = survey.rows_by(alias)
-    listed = set(map(label_key, marker.values))
     keys = set(map(label_key, found))
-    if keys <= _YES | _NO | BLANKS:  # a flag, which each kind of source spells in its own way
-        listed |= {word for words in (_YES, _NO) if listed & words for word in words}
+    listed = _spellings(marker, keys)
     missing = {re.sub(r"[\W_]", "", key): key for key in listed - keys}
     for label in found:
         if label_key(label) not in listed and (key := missing.get(re.sub(r"[\W_]", "", label_key(label)))):

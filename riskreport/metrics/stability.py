@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri, chndtr
 
 from riskreport.metrics.tally import Floats, Mass, quantile_positions
 
@@ -28,6 +28,14 @@ class PsiTest:
 
     parts: Floats  # each bin's contribution
     p: float  # the chance of a PSI this large with no real shift
+    freedom: int
+    size: float  # times the PSI is the chi-square statistic
+
+    def power(self, psi: float, significance: float) -> float:
+        """The chance of finding a shift of this PSI."""
+        if not self.freedom:
+            return 1.0
+        return 1 - float(chndtr(chdtri(self.freedom, significance), self.freedom, psi * self.size))
 
     @property
     def psi(self) -> float:
@@ -47,5 +55,6 @@ def psi_test(expected: Mass, actual: Mass) -> PsiTest | None:
     e, a = shares(expected), shares(actual)
     parts = np.zeros(len(used))
     parts[used] = (a - e) * np.log(a / e)
-    chi_square = parts.sum() / (1 / expected.effective_size + 1 / actual.effective_size)
-    return PsiTest(parts, float(chdtrc(used.sum() - 1, chi_square)) if used.sum() > 1 else 1.0)
+    freedom = int(used.sum()) - 1
+    size = 1 / (1 / expected.effective_size + 1 / actual.effective_size)
+    return PsiTest(parts, float(chdtrc(freedom, parts.sum() * size)) if freedom else 1.0, freedom, size)

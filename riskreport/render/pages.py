@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from riskreport.blocks import Block, Chart, Definitions, Document, Item, Matrix, Pair, Table, Text
+from riskreport.blocks.document import ACCEPTED_SHOWN
 from riskreport.config import Settings
 from riskreport.render.plot import FONTS, plot_of, tint
 from riskreport.render.tables import table_text
@@ -31,6 +32,7 @@ def render_page(document: Document, stored: Mapping[str, Any], settings: Setting
         "tile_rows": tile_rows(summary.tiles),
         "page_one_alerts": [item for item in summary.in_full if item.action],
         "page_one_others": [item for item in summary.in_full if not item.action],
+        "page_one_accepted": summary.accepted[:ACCEPTED_SHOWN],
         "paragraphs": values["commentary"].strip().split("\n\n"),
         "findings_body": writer.blocks(document.findings),
         "sections": {name: body for name, body in sections.items() if body},

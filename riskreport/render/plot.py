@@ -23,6 +23,8 @@ def palette(accent: str) -> dict[str, str]:
         "main_band": tint(accent, 0.27),
         "second": "#d9822b",
         "second_band": "#f3cfa6",
+        "third": "#2a9d8f",
+        "fourth": "#8e6bb0",
         "reference": "#6b7683",
         "faint": "#c3cad3",
         "baseline": "#f1f3f5",
@@ -94,7 +96,9 @@ def _placed(layer: chart.Layer, whole: Chart, colours: Mapping[str, str]) -> Lay
         case Level() if layer.y is not None:
             return Layer("level", colours[layer.colour], layer.label, y=(layer.y,), dash=layer.dash, width=0.8)
         case Rule() if layer.x is not None and (whole.x_style != "category" or layer.x in whole.categories):
-            return Layer("rule", colours["red"], layer.label, (_position(whole, layer.x),), dash="dashed", width=0.9)
+            return Layer(
+                "rule", colours[layer.colour], layer.label, (_position(whole, layer.x),), dash="dashed", width=0.9
+            )
     return None
 
 

@@ -2,6 +2,7 @@
 
 # The registry, in the order of the report. Each name is a module here that has a SECTION.
 NAMES = [
+    "causes",
     "rates",
     "book",
     "vintages",
@@ -13,6 +14,7 @@ NAMES = [
     "decay",
     "cutoffs",
     "stability",
+    "relationships",
     "calibration",
     "overrides",
     "challengers",

@@ -184,6 +184,9 @@ def tiles(result: OpenBook, page: Page) -> Iterator[Tile]:
             t("tiles.by_balance", rates=" / ".join(page.show(row.balance_rate, "pct") for row in book.past_due))
         )
     dates = t("tiles.open_loans", loans=book.loans, month=book.month)
+    if book.loans < page.thresholds.min_outcomes:
+        yield page.thin_tile(t("tiles.book"), dates, book.loans)
+        return
     trend = [row.past_due[0].rate for row in result.book_months]
     yield Tile(t("tiles.book"), page.show(book.past_due[0].rate, "pct"), dates, notes, trend)
 

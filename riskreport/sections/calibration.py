@@ -1,8 +1,10 @@
 """Each model's predicted probabilities against what happened to its booked loans."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from riskreport.blocks import (
 )
 from riskreport.counts.cells import Cells
 from riskreport.counts.scores import Scores
+from riskreport.counts.segments import Segments, SegmentScores
 from riskreport.metrics.calibration import brier, hosmer_lemeshow, jeffreys_p
 from riskreport.metrics.rates import Estimate, Rate, wilson
 from riskreport.metrics.tally import quantile_positions
@@ -58,6 +61,7 @@ class Calibration:
     hosmer_lemeshow: HosmerLemeshow | None
     brier: float
     status: Status
+    reason: str | None = None  # why no verdict can be given, however many loans there are
 
 
 @dataclass(frozen=True)
@@ -85,11 +89,13 @@ def analyse(study: Study) -> tuple[Calibrations, list[Verdict]]:
 
 
 def _calibrate(study: Study, scores: Scores, index: int, loans: Cells) -> tuple[Calibration, Verdict]:
-    overall = _fit(study, loans, checks=1)
+    overall = _fit(study, scores, loans, checks=1)
     bands = _bands(scores, loans)
     score_of = scores.model.score_of
     by_band = [
-        replace(_fit(study, band, len(bands)), safest=score_of(band["risk"][0]), riskiest=score_of(band["risk"][-1]))
+        replace(
+            _fit(study, scores, band, len(bands)), safest=score_of(band["risk"][0]), riskiest=score_of(band["risk"][-1])
+        )
         for band in bands
     ]
     months = {month: _with_pd(cells) for month, cells in scores.by_month.items()}
@@ -103,13 +109,14 @@ def _calibrate(study: Study, scores: Scores, index: int, loans: Cells) -> tuple[
         overall=overall,
         bands=by_band,
         months=[
-            replace(_fit(study, cells, len(months)), month=month_name(month))
+            replace(_fit(study, scores, cells, len(months)), month=month_name(month))
             for month, cells in months.items()
             if cells
         ],
         hosmer_lemeshow=HosmerLemeshow(*test) if test else None,
         brier=brier(overall.loans, overall.bad, float(loans["pd"] @ loans.bad), pd_squared),
         status=verdict.status,
+        reason=_why_no_verdict(study, scores),
     )
     return calibration, verdict
 
@@ -127,16 +134,16 @@ def _bands(scores: Scores, loans: Cells) -> list[Cells]:
     return [loans.take(slice(start, end)) for start, end in pairwise(ends)]
 
 
-def _fit(study: Study, loans: Cells, checks: int) -> Fit:
+def _fit(study: Study, scores: Scores, loans: Cells, checks: int) -> Fit:
     actual = loans.delinquency_rate or Rate(0, 0)
     expected = float(loans["pd"].sum()) / loans.total()
     p = jeffreys_p(expected, actual)
     levels = study.thresholds.calibration_ratio
     too_low = study.alert(actual.value / max(expected, 1e-12), levels, p, 2 * checks)
     too_high = study.alert(expected / max(actual.value, 1e-12), levels, 1 - p, 2 * checks).at_most_amber()
-    status = too_low if too_low.is_alert else too_high
+    status = Status.worst((too_low, too_high))
     is_small = max(expected, actual.value) * actual.size < study.thresholds.min_outcomes
-    if is_small or study.is_status_only or (study.outcome_doubt and not status.is_alert):
+    if is_small or _why_no_verdict(study, scores) or (study.outcome_doubt and not status.is_alert):
         status = Status.UNASSESSED
     return Fit(
         loans=loans.total(),
@@ -150,9 +157,7 @@ def _fit(study: Study, loans: Cells, checks: int) -> Fit:
 
 def _verdict(study: Study, scores: Scores, overall: Fit, bands: list[Fit]) -> Verdict:
     if overall.status is Status.UNASSESSED:
-        return CALIBRATION.unassessed(
-            "status_only" if study.is_status_only else study.outcome_doubt or "too_few", scores.name
-        )
+        return CALIBRATION.unassessed(_why_no_verdict(study, scores) or study.outcome_doubt or "too_few", scores.name)
     off = sum(band.status.is_alert for band in bands)
     if overall.status.is_alert:
         status = study.of_model(scores, overall.status)
@@ -160,9 +165,40 @@ def _verdict(study: Study, scores: Scores, overall: Fit, bands: list[Fit]) -> Ve
     else:
         status = Status.AMBER if off else Status.GREEN
         wording = "bands" if off else "close"
-    return CALIBRATION.verdict(
+    verdict = CALIBRATION.verdict(
         status, wording, subject=scores.name, expected=overall.expected, actual=overall.actual.value, bands=off
     )
+    is_too_low = status.is_alert and (overall.actual.value or 0) > overall.expected
+    place = _only_place(study) if is_too_low and scores is study.portfolio.headline else None
+    return replace(verdict, wording="one_segment", values={**verdict.values, **place}) if place else verdict
+
+
+def _why_no_verdict(study: Study, scores: Scores) -> str | None:
+    if study.is_status_only:
+        return "status_only"
+    window = study.settings.outcome.window_months if study.settings.outcome else None
+    return (
+        "other_horizon" if scores.model.pd_months and window is not None and scores.model.pd_months != window else None
+    )
+
+
+def _only_place(study: Study) -> dict[str, Any] | None:
+    """The value of a segment, with at most half of the loans, outside which the PD is right."""
+    levels = study.thresholds.calibration_ratio
+    close = math.sqrt(levels.amber or levels.red or 1)
+    found = []
+    for segment, scored in zip(study.counts(Segments()), study.counts(SegmentScores()), strict=False):
+        cells = scored.cells
+        own = np.array(
+            [np.bincount(cells["value"], one) for one in (cells["with_pd"], cells["with_pd"] * cells.bad, cells["pd"])]
+        )
+        loans, bad, expected = own.sum(axis=1, keepdims=True) - own
+        for index in np.flatnonzero((own[0] > 0) & (own[0] <= loans) & (expected > 0)).tolist():
+            if segment.values[index] is not None and 1 / close < bad[index] / expected[index] < close:
+                place = {"column": segment.name, "value": segment.values[index]}
+                rates = {"own_actual": own[1, index] / own[0, index], "own_expected": own[2, index] / own[0, index]}
+                found.append(((own[1, index] - own[2, index]) / own[0, index], place | rates))
+    return max(found, key=lambda one: one[0])[1] if found else None
 
 
 def view(result: Calibrations, page: Page) -> Iterator[Block]:
@@ -200,7 +236,7 @@ def _introduction(name: str, calibration: Calibration, page: Page) -> Iterator[B
             brier=calibration.brier,
         ),
         t("calibration.hosmer_lemeshow", statistic=test.statistic, p=test.p) if test else "",
-        page.why("status_only") if page.basis.outcome == "status" else "",
+        page.why(calibration.reason),
     )
     by_band = []
     if len(calibration.bands) > 1:
@@ -238,4 +274,4 @@ def _columns(fits: list[Fit]) -> list[Column]:
     ]
 
 
-SECTION = Section(Calibrations, analyse, view, checks=[CALIBRATION])
+SECTION = Section(Calibrations, analyse, view, requests=[Segments(), SegmentScores()], checks=[CALIBRATION])

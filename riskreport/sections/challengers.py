@@ -112,6 +112,8 @@ def _verdict(study: Study, comparison: Comparison, cells: Cells) -> Verdict:
     )
     is_better = is_significant and (comparison.difference.value or 0) >= thresholds.auroc_change
     status, wording = (Status.AMBER, "better") if is_better else (Status.GREEN, "not_better")
+    if not is_better and (comparison.difference.value or 0) >= thresholds.auroc_change:
+        status = Status.UNASSESSED
     values = {
         "champion": comparison.champion,
         "first": comparison.champion_auroc,

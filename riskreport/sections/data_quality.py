@@ -27,6 +27,7 @@ DUPLICATES = Check("duplicates", Topic.DATA_QUALITY)
 IGNORED_OUTCOMES = Check("ignored_outcomes", Topic.DATA_QUALITY)
 ABSENT_COLUMNS = Check("absent_columns", Topic.DATA_QUALITY)
 ORPHANS = Check("orphans", Topic.DATA_QUALITY, ("orphan_share",))
+UNMATCHED_LABEL = Check("unmatched_label", Topic.DATA_QUALITY)
 MONTH_GAPS = Check("month_gaps", Topic.DATA_QUALITY)
 TAPE_GAPS = Check("tape_gaps", Topic.DATA_QUALITY)
 NO_DECLINES = Check("no_declines", Topic.DATA_QUALITY)
@@ -100,6 +101,8 @@ def _ledger(study: Study) -> Iterator[Verdict]:
     files = [file for file, _ in ledger.absent_columns]
     columns = list(dict.fromkeys(column for _, column in ledger.absent_columns))
     yield ABSENT_COLUMNS.flag(files, file=next(iter(files), None), columns=columns)
+    for setting, labels in ledger.unmatched:
+        yield UNMATCHED_LABEL.verdict(Status.UNASSESSED, subject=setting, labels=labels)
     accounts, orphans = ledger.accounts
     if accounts:
         status = Status.AMBER if orphans > study.thresholds.orphan_share * accounts else Status.GREEN
@@ -125,7 +128,12 @@ def _column(
         return row, []
     thresholds = study.thresholds
     has_jumped = change.difference >= thresholds.blank_jump and change.p * checks < thresholds.significance
-    verdicts = [BLANKS.flag(has_jumped, subject=column.name, **change.values)]
+    blanks = BLANKS.flag(has_jumped, subject=column.name, **change.values)
+    if change.difference >= thresholds.blank_jump and not has_jumped:
+        blanks = BLANKS.unassessed("too_few", column.name).quiet_unless_alert()
+    live = study.portfolio.live
+    is_score = live and column.name == live.model.score
+    verdicts = [replace(blanks, explains=(f"score_psi:{live.name}",)) if live and is_score else blanks]
     if column.edges is None:
         unseen = (before.total == 0) & (now.total > 0)
         unseen[-1] = False
@@ -139,8 +147,7 @@ def _column(
             UNSEEN.flag(is_many, "result" if names else "rare", subject=column.name, share=share, names=names)
         )
         row = replace(row, unseen_share=share)
-    is_flagged = any(verdict.status.is_alert for verdict in verdicts)
-    return replace(row, status=Status.AMBER if is_flagged else Status.GREEN), verdicts
+    return replace(row, status=Status.worst(verdict.status for verdict in verdicts)), verdicts
 
 
 def stale_reasons(results: Results) -> list[str]:
@@ -183,6 +190,7 @@ SECTION = Section(
         IGNORED_OUTCOMES,
         ABSENT_COLUMNS,
         ORPHANS,
+        UNMATCHED_LABEL,
         MONTH_GAPS,
         TAPE_GAPS,
         NO_DECLINES,

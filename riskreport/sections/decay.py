@@ -18,6 +18,7 @@ from riskreport.metrics.decay import like_for_like
 from riskreport.metrics.rates import Z95, Estimate, two_sided_p
 from riskreport.months import Months
 from riskreport.sections.core import Change, Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.sections.core.auroc import BARELY_RANKS
 from riskreport.sections.overrides import override_masks
 
 MANY_OVERRIDES = 0.02  # of decisions
@@ -66,12 +67,14 @@ def analyse(study: Study) -> tuple[Decays, list[Verdict]]:
 
 
 def _verdict(study: Study, scores: Scores, decay: Decay) -> Verdict:
-    if decay.status is Status.UNASSESSED:
+    if decay.change is None:
         return DECAY.unassessed(decay.reason or "too_few", scores.name)
     if decay.status.is_alert:
         wording = decay.reason or "decayed"
+    elif (decay.recent_auroc or 1) < BARELY_RANKS:
+        return DECAY.unassessed("no_power", scores.name)
     else:
-        wording = "noise" if (decay.change or 0) <= -study.thresholds.auroc_change else "none"
+        wording = "noise" if decay.status is Status.UNASSESSED else "none"
     verdict = DECAY.verdict(
         study.of_model(scores, decay.status),
         wording,

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from riskreport.blocks import Band, Block, Chart, Column, Line, Pair, Table, Word, columns_of, paragraph
+from riskreport.config.thresholds import Levels
 from riskreport.counts.scores import Scores
 from riskreport.metrics import ranking
-from riskreport.metrics.rates import Estimate
+from riskreport.metrics.rates import Z95, Estimate, two_sided_p
 from riskreport.months import Months, month_name
 from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
-from riskreport.sections.core.auroc import Auroc, auroc_of
+from riskreport.sections.core.auroc import Auroc, auroc_of, ranking_power
 
 DIRECTION = Check("direction", Topic.RANKING)
 TWO_VALUES = Check("two_values", Topic.RANKING)
 AUROC = Check("auroc", Topic.RANKING)
+RANKING_POWER = Check("ranking_power", Topic.RANKING)
+DEVELOPMENT = Check("development_auroc", Topic.RANKING, ("auroc_change",))
 AUROC_LIMIT = Check("auroc_limit", Topic.RANKING, ("min_auroc",))
 
 
@@ -61,6 +64,7 @@ def analyse(study: Study) -> tuple[Ranking, list[Verdict]]:
     for name, scores in study.portfolio.scores.items():
         models[name] = _rank(study, scores)
         verdicts += _sanity(study, scores, models[name].auroc)
+        verdicts += _against_development(study, scores, models[name].auroc)
         if scores is study.portfolio.headline:
             verdicts += _on_all_applicants(study, scores, models[name].auroc)
     return Ranking(models), verdicts
@@ -112,10 +116,34 @@ def _sanity(study: Study, scores: Scores, auroc: Auroc) -> Iterator[Verdict]:
     if not auroc.reason and auroc.high is not None:
         status = study.of_model(scores, Status.RED if auroc.high < 0.5 else Status.GREEN)
         yield DIRECTION.verdict(status, subject=scores.name, value=auroc.value).quiet_unless_alert()
+        status = study.of_model(scores, ranking_power(auroc))
+        interval = {"value": auroc.value, "low": auroc.low, "high": auroc.high}
+        yield RANKING_POWER.verdict(status, "result", subject=scores.name, **interval).quiet_unless_alert()
     risk = scores.cells["risk"]
     if len(risk):
         is_lowest = risk == risk.min()
         yield TWO_VALUES.flag(not is_lowest.all() and (is_lowest | (risk == risk.max())).all(), subject=scores.name)
+
+
+def _against_development(study: Study, scores: Scores, approved: Auroc) -> Iterator[Verdict]:
+    """A cutoff alone lowers AUROC, so only complete outcomes can make the fall red."""
+    built = scores.model.development_auroc
+    if built is None:
+        return
+    evidence = study.evidence[scores.name]
+    is_complete = evidence.level == "complete"
+    now = auroc_of(evidence.tally, study.thresholds.min_outcomes) if is_complete and evidence.tally else approved
+    if now.reason or now.value is None or now.high is None:
+        yield DEVELOPMENT.unassessed(now.reason or "too_few", scores.name)
+        return
+    level = study.thresholds.auroc_change
+    p = two_sided_p(Z95 * (built - now.value) / max(now.high - now.value, 1e-9))
+    status = study.alert(built - now.value, Levels(amber=level, red=level if is_complete else None), p)
+    if status is Status.UNASSESSED:
+        yield DEVELOPMENT.unassessed("too_few", scores.name)
+        return
+    verdict = DEVELOPMENT.verdict(study.of_model(scores, status), subject=scores.name, value=now.value, built=built)
+    yield study.on_outcomes(verdict.adding("selection") if status.is_alert and not is_complete else verdict)
 
 
 def _on_all_applicants(study: Study, scores: Scores, approved: Auroc) -> Iterator[Verdict]:
@@ -221,4 +249,6 @@ def _models_table(result: Ranking, page: Page) -> Table:
     return Table("models", page.t("ranking.table"), columns, note=page.t("ranking.bands"))
 
 
-SECTION = Section(Ranking, analyse, view, checks=(DIRECTION, TWO_VALUES, AUROC, AUROC_LIMIT))
+SECTION = Section(
+    Ranking, analyse, view, checks=(DIRECTION, TWO_VALUES, AUROC, RANKING_POWER, DEVELOPMENT, AUROC_LIMIT)
+)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,9 +24,12 @@ from riskreport.counts.distributions import Distribution, score_distribution
 from riskreport.counts.features import Features
 from riskreport.counts.scores import Scores
 from riskreport.metrics.stability import psi_test
-from riskreport.months import month_name
+from riskreport.metrics.tally import Mass
+from riskreport.months import Months, month_name
 from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.sections.core.bins import BinLimits, bin_name, limits_of
 from riskreport.sections.core.checks import RED_STRICTNESS
+from riskreport.sections.core.pooling import judge_pooled, pools
 
 MOST_BINS = 15
 SCORE_PSI = Check("score_psi", Topic.MODEL, ("psi",))
@@ -34,17 +38,10 @@ SCORE_BREAK = Check("score_break", Topic.MODEL, ("score_break",))
 
 
 @dataclass(frozen=True)
-class Bin:
-    """A category or code, a range of numbers (over `above`, up to `up_to`), or the blanks."""
-
+class Bin(BinLimits):
     baseline: float
     period: float
     psi: float
-    blank: bool = False
-    rare: bool = False  # a category that too few applications have for it to be named
-    category: str | None = None
-    above: float | None = None
-    up_to: float | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +59,8 @@ class Psi:
     months: list[MonthPsi] = field(default_factory=list)
     bins: list[Bin] = field(default_factory=list)
     moved_most: Bin | None = None
+    tested: Months | None = None  # the period, or more months if it is small
+    tested_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,13 +80,14 @@ def analyse(study: Study) -> tuple[Stability, list[Verdict]]:
     for name, scores in study.portfolio.scores.items():
         psi = Psi(name, reason="other_months")
         if scores.model.covers(study.period):
-            psi = _psi(study, score_distribution(scores, scores.span.baseline), scores.span.baseline, checks=1)
-            verdicts.append(_verdict(SCORE_PSI, psi, study.of_model(scores, psi.status), study.period))
+            scored = score_distribution(scores, scores.span.baseline).without_blanks()  # those are Data quality's
+            psi = _psi(study, scored, scores.span.baseline, checks=1)
+            verdicts.append(_verdict(SCORE_PSI, psi, study.of_model(scores, psi.status)))
         models[name] = ModelPsi(psi)
         verdicts += _score_break(study, scores)
     features = study.counts(Features())
     drift = [_psi(study, feature, study.portfolio.span.baseline, len(features)) for feature in features]
-    verdicts += (_verdict(FEATURE_PSI, psi, psi.status, study.period) for psi in drift)
+    verdicts += (_verdict(FEATURE_PSI, psi, psi.status) for psi in drift)
     return Stability(drift, models), verdicts
 
 
@@ -106,34 +106,42 @@ def _psi(study: Study, column: Distribution, baseline: Sequence[int], checks: in
     shown = np.sort(present[np.argsort(-now.parts[present], kind="stable")[:MOST_BINS]]).tolist()
     shares = expected.total / float(expected), actual.total / float(actual)
     bins = [_bin(column, index, shares[0][index], shares[1][index], now.parts[index]) for index in shown]
-    enough = min(expected.size, actual.size) >= study.thresholds.min_outcomes
-    status = study.alert(now.psi, study.thresholds.psi, now.p, checks) if enough else Status.UNASSESSED
+    status, tested = judge_pooled(pools(study, baseline), partial(_test, study, column, expected, checks))
+    pooled = psi_test(expected, column.during(tested))
     return Psi(
         name=column.name,
         value=now.psi,
         status=status,
-        reason=None if enough else "too_few",
+        reason="too_few" if status is Status.UNASSESSED else None,
         months=months,
         bins=bins,
         moved_most=max(bins, key=lambda one: one.psi),
+        tested=Months.of(tested),
+        tested_value=pooled.psi if pooled else None,
     )
 
 
+def _test(
+    study: Study, column: Distribution, expected: Mass, checks: int, months: Sequence[int]
+) -> tuple[Status, float, float]:
+    actual = column.during(months)
+    test = psi_test(expected, actual)
+    levels = study.thresholds.psi
+    if not test or min(expected.size, actual.size) < study.thresholds.min_outcomes:
+        return Status.UNASSESSED, 1, 0
+    power = test.power(levels.amber or levels.red or 1, study.thresholds.significance / checks)
+    return study.alert(test.psi, levels, test.p, checks), test.p, power
+
+
 def _bin(column: Distribution, index: int, baseline: float, period: float, psi: float) -> Bin:
-    if index == column.bins - 1:
-        return Bin(baseline, period, psi, blank=True)
-    if column.edges is None or index >= column.ranges:
-        name = column.values[index - column.ranges]
-        return Bin(baseline, period, psi, rare=name is None, category=name)
-    ends = [None, *column.edges.tolist(), None]
-    return Bin(baseline, period, psi, above=ends[index], up_to=ends[index + 1])
+    return Bin(baseline, period, psi, **vars(limits_of(column, index)))
 
 
-def _verdict(check: Check, psi: Psi, status: Status, month: int) -> Verdict:
+def _verdict(check: Check, psi: Psi, status: Status) -> Verdict:
     if psi.reason:
         return check.unassessed(psi.reason, psi.name)
     wording = "moved" if status.is_alert else "steady"
-    return check.verdict(status, wording, subject=psi.name, value=psi.value, month=month_name(month))
+    return check.verdict(status, wording, subject=psi.name, value=psi.tested_value, months=psi.tested)
 
 
 def _score_break(study: Study, scores: Scores) -> Iterator[Verdict]:
@@ -167,21 +175,6 @@ def view(result: Stability, page: Page) -> Iterator[Block]:
     yield from _workbook_tables(ranked, page)
 
 
-def _bin_name(one: Bin, page: Page) -> str:
-    t = page.t
-    if one.blank or one.rare:
-        return t("labels.blank" if one.blank else "labels.rare")
-    if one.category is not None:
-        return one.category
-    if one.above is None:
-        return t("stability.any") if one.up_to is None else t("stability.up_to", up_to=one.up_to)
-    if one.up_to is None:
-        return t("stability.above", above=one.above)
-    if page.show(one.above, "score") == page.show(one.up_to, "score"):  # a value that has a bin of its own
-        return page.show(one.up_to, "score")
-    return t("stability.between", above=one.above, up_to=one.up_to)
-
-
 def _chart(judged: list[Psi], page: Page) -> Chart:
     def points(psi: Psi) -> list[tuple[str, float]]:
         return [(row.month, row.value) for row in psi.months]
@@ -208,7 +201,7 @@ def _shares(bins: list[Bin]) -> list[Column]:
 
 
 def _bins_table(psi: Psi, page: Page) -> Table:
-    names = Column("bin", "text", [_bin_name(one, page) for one in psi.bins])
+    names = Column("bin", "text", [bin_name(one, page) for one in psi.bins])
     return Table(None, page.t("stability.bins", name=psi.name), [names, *_shares(psi.bins)])
 
 
@@ -217,7 +210,7 @@ def _ranking_table(ranked: list[Psi], page: Page) -> Table:
         most = psi.moved_most
         if psi.reason or not most:
             return page.why(psi.reason)
-        return page.t("stability.moved", name=_bin_name(most, page), baseline=most.baseline, period=most.period)
+        return page.t("stability.moved", name=bin_name(most, page), baseline=most.baseline, period=most.period)
 
     column = columns_of(ranked)
     columns = [

@@ -20,6 +20,7 @@ from riskreport.blocks import (
 )
 from riskreport.counts.cells import Cells
 from riskreport.counts.histories import Histories
+from riskreport.metrics.hazards import Kind
 from riskreport.metrics.rates import Estimate, Rate, wilson
 from riskreport.months import Months, month_name
 from riskreport.sections.core import Change, Check, Page, Section, Status, Study, Topic, Verdict
@@ -27,6 +28,7 @@ from riskreport.sections.core import Change, Check, Page, Section, Status, Study
 EARLY_AGE = 3  # months on book
 MEASURES = ("first_late", "first_bad")
 CURVES_SHOWN = 36
+MONTH_SWING = 0.15  # in the log of the rate
 EARLY_WARNING = Check("early_warning", Topic.EARLY_WARNING, ("early_warning_ratio",))
 LOST_LOANS = Check("lost_loans", Topic.EARLY_WARNING, ("unknown_share",))
 
@@ -95,11 +97,24 @@ def analyse(study: Study) -> tuple[Vintages, list[Verdict]]:
         own = {}
         for measure in measures:
             if change := Change.of(_ever(older, measure, age), _ever(cohorts[month], measure, age)):
-                status = study.rise_status(change, study.thresholds.early_warning_ratio, len(measures) * len(young))
+                status = _status(study, month, change, len(measures) * len(young))
                 own[measure] = _Test(status, change, measure, month=month, age=age)
         tests += own.values()
         rows.append(_young_month(study, month, age, cohorts[month], own, has_arrears))
-    return Vintages(curves, rows), list(_verdicts(study, tests, sum(row.status.is_alert for row in rows)))
+    return Vintages(curves, rows), [*_warnings(study, tests), *_lost_loans(study)]
+
+
+def _is_explained(study: Study, month: int) -> bool:
+    return any(one.step.kind is Kind.WHOLE_BOOK or month >= one.step.since for one in study.search.causes)
+
+
+def _status(study: Study, month: int, change: Change, checks: int) -> Status:
+    """Without a cause that covers it, one month must stand out from the ordinary swing between months."""
+    levels = study.thresholds.early_warning_ratio
+    status = study.rise_status(change, levels, checks)
+    if status.is_alert and not _is_explained(study, month):
+        return study.alert(change.times, levels, change.p_beyond(MONTH_SWING), checks)
+    return status
 
 
 def _young_month(
@@ -109,6 +124,8 @@ def _young_month(
     bad = tests.get("first_bad")
     bad_rate = _ever(cells, "first_bad", age)
     status = min((test.status for test in tests.values()), key=lambda status: status.order, default=Status.UNASSESSED)
+    if late and late.status is Status.UNASSESSED and not status.is_alert:
+        status = Status.UNASSESSED
     is_in_doubt = status is Status.GREEN and (study.early_doubt or study.outcome_doubt)
     return YoungMonth(
         cohort=month_name(month),
@@ -147,21 +164,28 @@ def _curve(month: int, cells: Cells, oldest: int, has_arrears: bool) -> list[Vin
     ]
 
 
-def _verdicts(study: Study, tests: list[_Test], flagged: int) -> Iterator[Verdict]:
-    if assessed := [test for test in tests if test.status is not Status.UNASSESSED]:
-        worst = min(assessed, key=lambda test: (test.status.order, test.change.p))
-        verdict = EARLY_WARNING.verdict(
-            worst.status,
-            "worse" if worst.status.is_alert else "steady",
-            month=month_name(worst.month),
-            age=worst.age,
-            measure=worst.measure,
-            flagged=flagged,
-            **worst.change.values,
-        )
-        yield study.on_outcomes(verdict).not_green_under(study.early_doubt)
-    else:
-        yield EARLY_WARNING.unassessed("too_few")
+def _warnings(study: Study, tests: list[_Test]) -> list[Verdict]:
+    """A step in all loans; or else a single bad month. A step in one segment is that segment's finding."""
+    search = study.search
+    if steps := [one for one in search.causes if not one.column]:
+        return [study.of_cause(EARLY_WARNING, one, one.step.kind.value if at else "") for at, one in enumerate(steps)]
+    if alerts := [test for test in tests if test.status.is_alert and not _is_explained(study, test.month)]:
+        worst = min(alerts, key=lambda test: (test.status.order, test.change.p))
+        where = {"month": month_name(worst.month), "age": worst.age, "measure": worst.measure}
+        flagged = len({test.month for test in alerts})
+        return [
+            EARLY_WARNING.verdict(worst.status, "worse", subject="", flagged=flagged, **where, **worst.change.values)
+        ]
+    if search.portfolio and search.portfolio.status is Status.UNASSESSED:
+        step = search.portfolio.step
+        return [EARLY_WARNING.verdict(Status.UNASSESSED, "unsure", since=month_name(step.since), ratio=step.ratio)]
+    if all(test.status is Status.UNASSESSED for test in tests):
+        return [EARLY_WARNING.unassessed("too_few")]
+    verdict = EARLY_WARNING.verdict(Status.GREEN, "elsewhere" if search.causes else "steady")
+    return [study.on_outcomes(verdict).not_green_under(study.early_doubt)]
+
+
+def _lost_loans(study: Study) -> Iterator[Verdict]:
     if study.young_unknowns and study.unknown_doubt != "unknown_outcomes" and not study.has_short_tape:  # told once
         yield LOST_LOANS.flag(study.early_doubt, **study.young_unknowns.values)
 
@@ -176,6 +200,11 @@ def tiles(result: Vintages, page: Page) -> Iterator[Tile]:
     t = page.t
     newest = result.early_warning[-1]
     dates = t("tiles.loans_of", months=Months(newest.cohort, newest.cohort))
+    if newest.loans < page.thresholds.min_outcomes:
+        yield page.thin_tile(
+            t("tiles.vintage_bad" if newest.late_rate.value is None else "tiles.vintage"), dates, newest.loans
+        )
+        return
     if newest.late_rate.value is None:  # the tape has labels alone
         notes = [t("tiles.ever_bad", months_on_book=newest.months_on_book)]
         trend = [row.rate for row in _at_the_same_age(result)]

@@ -10,9 +10,10 @@ from typing import Any
 from riskreport.config import Config, Settings
 from riskreport.counts.portfolio import Portfolio, count_portfolio
 from riskreport.months import Months, month_name
+from riskreport.sections.assembly.findings import findings_of, unmatched_acceptances
 from riskreport.sections.assembly.registry import load_sections
 from riskreport.sections.core import Section, Status, Study, Verdict
-from riskreport.sections.core.results import Basis, Checked, Finding, Provenance, Results
+from riskreport.sections.core.results import Basis, Checked, Event, Provenance, Results
 from riskreport.version import RESULTS_FORMAT, __version__
 from riskreport.wording import Words
 
@@ -30,14 +31,16 @@ def analyse(config: Config, portfolio: Portfolio) -> Results:
         threads.submit(lambda: study.evidence)  # the slowest step, so it starts first
         analysed = dict(zip(sections, threads.map(lambda one: one.analyse(study), sections.values()), strict=True))
     verdicts = {name: found for name, (_, found) in analysed.items()}
-    findings = _findings(verdicts, Words(settings.language, settings.currency))
-    thresholds = settings.thresholds.model_dump()
+    ids = [verdict.id for found in verdicts.values() for verdict in found]
+    verdicts["appendix"] = unmatched_acceptances(settings.accepted, ids, study.period)
+    findings = findings_of(verdicts, settings.accepted, study.period, Words(settings.language, settings.currency))
+    thresholds = settings.thresholds.model_dump(mode="json")
     config_text = json.dumps(config.recorded, sort_keys=True)
     return Results(
         format=RESULTS_FORMAT,
         name=settings.name,
         period=month_name(portfolio.calendar.period),
-        status=next((finding.status for finding in findings if not finding.standing), Status.UNASSESSED),
+        status=next((finding.status for finding in findings if finding.counts), Status.UNASSESSED),
         findings=findings,
         basis=_basis(settings, portfolio),
         thresholds=thresholds,
@@ -49,35 +52,10 @@ def analyse(config: Config, portfolio: Portfolio) -> Results:
         ),
         incomplete=[one.role for one in study.shortfalls],
         checks=[one for name in sections for one in _checked(name, sections[name], verdicts[name], thresholds)],
+        events=[
+            Event(month_name(month), text) for month, text in sorted(settings.events.items()) if month <= study.period
+        ],
         _sections={sections[name].result: result for name, (result, _) in analysed.items()},
-    )
-
-
-def _findings(verdicts: Mapping[str, Sequence[Verdict]], words: Words) -> list[Finding]:
-    def place(verdict: Verdict) -> tuple[bool, int, int]:
-        return verdict.check.is_standing, verdict.status.order, verdict.check.topic
-
-    listed = [(verdict, section) for section, found in verdicts.items() for verdict in found if not verdict.is_quiet]
-    return [_worded(verdict, section, words) for verdict, section in sorted(listed, key=lambda pair: place(pair[0]))]
-
-
-def _worded(verdict: Verdict, section: str, words: Words) -> Finding:
-    check = verdict.check
-    key = f"findings.{check.id}"
-    values = {"subject": verdict.subject, **verdict.values}
-    own_action = f"{key}.{verdict.wording}_action"
-    action = own_action if own_action in words.messages else f"{key}.action"
-    return Finding(
-        id=f"{check.id}:{verdict.subject}" if verdict.subject else check.id,
-        check=check.id,
-        status=verdict.status,
-        title=words(f"{key}.title", **values),
-        message=words(f"reasons.{verdict.reason}" if verdict.reason else f"{key}.{verdict.wording}", **values),
-        action=words(action, **values) if verdict.status.is_alert else None,
-        standing=check.is_standing,
-        section=section,
-        subject=verdict.subject,
-        values=verdict.values,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from riskreport.blocks import Block, Column, Definitions, Pair, Table, Word, aside, columns_of, paragraph
 from riskreport.loans.ledger import InputRecord
 from riskreport.loans.states import State
+from riskreport.sections.assembly.findings import UNMATCHED_ACCEPTANCE
 from riskreport.sections.core import Page, Section, Study, Verdict
 
 INPUTS_SHOWN = 3  # of each role
@@ -157,4 +158,4 @@ def _provenance(page: Page) -> Iterator[Table]:
     yield Table(None, t("appendix.inputs"), columns(latest, shortened), note=note.text)
 
 
-SECTION = Section(Appendix, analyse, view)
+SECTION = Section(Appendix, analyse, view, checks=[UNMATCHED_ACCEPTANCE])

@@ -1,6 +1,6 @@
 """Checks, and the verdict that each gives on every subject that it looks at."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum, auto
 from typing import Any
@@ -25,6 +25,12 @@ class Status(StrEnum):
     @property
     def order(self) -> int:
         return list(Status).index(self)
+
+    @classmethod
+    def worst(cls, statuses: "Iterable[Status]") -> "Status":
+        """Of a whole that is green only if every part is."""
+        found = set(statuses)
+        return next((one for one in (cls.RED, cls.AMBER, cls.UNASSESSED, cls.GREEN) if one in found), cls.UNASSESSED)
 
     def at_most_amber(self) -> "Status":
         return Status.AMBER if self is Status.RED else self
@@ -88,6 +94,15 @@ class Verdict:
     values: Mapping[str, Any] = field(default_factory=dict)
     reason: str | None = None  # why it is unassessed: reasons.REASON in the catalogue
     is_quiet: bool = False  # it is on record, but is no finding
+    more: tuple[str, ...] = ()  # further sentences, each findings.ID.NAME in the catalogue
+    explains: tuple[str, ...] = ()  # the ids of alerts that have the same cause, and are told within this one
+
+    @property
+    def id(self) -> str:
+        return f"{self.check.id}:{self.subject}" if self.subject else self.check.id
+
+    def adding(self, wording: str, **values: Any) -> "Verdict":
+        return replace(self, more=(*self.more, wording), values={**self.values, **values})
 
     def quiet_unless_alert(self) -> "Verdict":
         return replace(self, is_quiet=not self.status.is_alert)
@@ -95,16 +110,19 @@ class Verdict:
     def not_green_under(self, doubt: str | None) -> "Verdict":
         """An alert stands, but a pass needs data that is not in doubt."""
         if doubt and self.status is Status.GREEN:
-            return replace(self, status=Status.UNASSESSED, reason=doubt, values={})
+            return replace(self, status=Status.UNASSESSED, reason=doubt, values={}, more=())
         return self
 
 
 def alert(size: float, levels: Levels, p: float, significance: float) -> Status:
-    """Amber or red for a change that is both material and significant."""
+    """Amber or red for a change that is both material and significant. One that is only material is not green."""
+    is_material = False
     for status, level, allowed in (
         (Status.RED, levels.red, significance / RED_STRICTNESS),
         (Status.AMBER, levels.amber, significance),
     ):
-        if level is not None and size >= level - 1e-12 and p < allowed:
-            return status
-    return Status.GREEN
+        if level is not None and size >= level - 1e-12:
+            if p < allowed:
+                return status
+            is_material = True
+    return Status.UNASSESSED if is_material else Status.GREEN

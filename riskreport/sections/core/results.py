@@ -13,6 +13,13 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
+class Acceptance:
+    owner: str
+    until: str
+    note: str
+
+
+@dataclass(frozen=True)
 class Finding:
     id: str  # the same from month to month
     check: str
@@ -25,6 +32,12 @@ class Finding:
     section: str = ""
     subject: str = ""
     values: Mapping[str, Any] = field(default_factory=dict)
+    accepted: Acceptance | None = None
+
+    @property
+    def counts(self) -> bool:
+        """In the overall status."""
+        return not (self.standing or self.accepted)
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,28 @@ class Resolved:
 
 
 @dataclass(frozen=True)
+class Lapsed:
+    """An alert that has gone without having been tested again and found green."""
+
+    id: str
+    title: str
+    reason: str  # lapsed.REASON in the catalogue
+
+
+@dataclass(frozen=True)
+class ConfigChange:
+    key: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Event:
+    month: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Restated:
     month: str
     figure: str
@@ -88,6 +123,9 @@ class Results:
     restated: list[Restated] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)  # applications or tape, where stale
     checks: list[Checked] = field(default_factory=list)
+    lapsed: list[Lapsed] = field(default_factory=list)
+    config_changes: list[ConfigChange] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     _sections: dict[type, object] = field(default_factory=dict, repr=False)
     _stored: Mapping[str, Any] = field(default_factory=dict, repr=False)
 

@@ -42,6 +42,10 @@ class Page:
         """Of the model that page one is about."""
         return models.get(self.basis.headline_model or "")
 
+    def thin_tile(self, label: str, dates: str, count: float) -> Tile:
+        """In place of a headline from too few cases."""
+        return Tile(label, self.show(None, "pct"), dates, [self.t("tiles.too_few", count=count)])
+
     def baseline_zone(self, months: Months | None = None) -> Zone:
         months = months or self.basis.baseline
         return Zone(months.from_, months.to, self.t("legend.baseline"), "baseline")

@@ -6,18 +6,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
+from scipy.special import ndtri
+
 from riskreport.config import Settings
 from riskreport.config.thresholds import Levels, Thresholds
 from riskreport.counts.cells import Cells
 from riskreport.counts.days import RecentDays
+from riskreport.counts.exposures import Exposures, SeasonedExposures
 from riskreport.counts.histories import Histories
 from riskreport.counts.planner import Request
 from riskreport.counts.portfolio import Portfolio
 from riskreport.counts.scores import Scores
-from riskreport.metrics.rates import Rate, difference_p
-from riskreport.months import UNDATED
-from riskreport.sections.core.checks import Status, Verdict, alert
-from riskreport.sections.core.completeness import Shortfall, shortfalls
+from riskreport.counts.segments import Overlaps, Segments
+from riskreport.metrics.rates import Rate, difference_p, two_sided_p
+from riskreport.months import UNDATED, month_name
+from riskreport.sections.core.causes import Found, Search, Searcher, reliable_months
+from riskreport.sections.core.checks import Check, Status, Verdict, alert
+from riskreport.sections.core.completeness import Shortfall, earlier_short_months, shortfalls
 from riskreport.sections.core.evidence import Evidence, weigh_evidence
 from riskreport.sections.core.unknowns import Unknowns, among_mature, among_young
 
@@ -51,6 +56,13 @@ class Change:
     def p(self) -> float:
         return difference_p(self.before, self.after)
 
+    def p_beyond(self, swing: float) -> float:
+        """Allowing for an ordinary swing, in the log of the rate, that is nobody's fault."""
+        if not 0 < self.times < math.inf or self.times == 1:
+            return self.p
+        z = -float(ndtri(max(self.p, 1e-300) / 2))
+        return two_sided_p(z / math.hypot(1, z * swing / math.log(self.times)))
+
     @property
     def values(self) -> dict[str, Any]:
         return {"before": self.before.value, "after": self.after.value, "change": self.difference}
@@ -58,7 +70,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Study:
-    REQUESTS: ClassVar[Sequence[Request[Any]]] = RecentDays(), Histories()
+    REQUESTS: ClassVar[Sequence[Request[Any]]] = (
+        RecentDays(),
+        Histories(),
+        Segments(),
+        Overlaps(),
+        Exposures(),
+        SeasonedExposures(),
+    )
 
     settings: Settings
     portfolio: Portfolio
@@ -95,6 +114,19 @@ class Study:
     @cached_property
     def evidence(self) -> dict[str, Evidence]:
         return {name: weigh_evidence(scores, self.settings) for name, scores in self.portfolio.scores.items()}
+
+    @cached_property
+    def search(self) -> Search:
+        """For where loans got worse, and since when."""
+        outcome = self.settings.outcome
+        if not outcome or self.is_status_only:
+            return Search()
+        book = self.portfolio.book
+        tape = self.portfolio.calendar.tape_months
+        short = [*(earlier_short_months(book, tape) if book else []), *([self.period] if self.has_short_tape else [])]
+        levels = self.thresholds.early_warning_ratio if book else self.thresholds.delinquency_ratio
+        searcher = Searcher(self.portfolio, levels, self.thresholds.significance, reliable_months(tape, short))
+        return searcher.search(outcome.window_months or 0)
 
     @cached_property
     def shortfalls(self) -> list[Shortfall]:
@@ -179,6 +211,27 @@ class Study:
         status = self.alert(change.times, levels, change.p, checks)
         bad_loans = sum(rate.value * rate.size for rate in (change.before, change.after))
         return Status.UNASSESSED if status is Status.GREEN and bad_loans < self.thresholds.min_outcomes else status
+
+    def of_cause(self, check: Check, cause: Found, subject: str = "") -> Verdict:
+        """An alert that says where and since when, with any event that the team logged near its start."""
+        step = cause.step
+        outcome = self.settings.outcome
+        verdict = check.verdict(
+            cause.status,
+            step.kind.value,
+            subject=subject,
+            column=cause.column,
+            value=cause.value,
+            since=month_name(step.since),
+            ratio=step.ratio,
+            goes="late" if self.portfolio.book and outcome and outcome.bad_at_least else "bad",
+            at="score" if self.search.has_scores else "any",
+        )
+        near = [month for month in self.settings.events if -2 <= month - step.since <= 1]
+        if not near:
+            return verdict
+        month = min(near, key=lambda one: abs(one - step.since))
+        return verdict.adding("event", event=self.settings.events[month], event_month=month_name(month))
 
     def of_model(self, scores: Scores, status: Status) -> Status:
         """Only the model in use can turn the report red."""

@@ -1,14 +1,16 @@
 """Approval and delinquency: the period's approval rate, the judged months' bad rate, and each month's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from riskreport.blocks import Band, Block, Chart, Column, Layer, Line, Pair, Table, Tile, Zone, columns_of, paragraph
+from riskreport.counts.reasons import DeclineReasons
 from riskreport.metrics.rates import Estimate
 from riskreport.months import Months
 from riskreport.sections.core import Page, Section, Study, Verdict
-from riskreport.sections.rates import approval, delinquency
+from riskreport.sections.rates import approval, bridge, delinquency
 from riskreport.sections.rates.approval import Approval
+from riskreport.sections.rates.bridge import Reason
 from riskreport.sections.rates.delinquency import Delinquency
 from riskreport.sections.rates.months import MonthRow, month_row
 
@@ -18,13 +20,16 @@ class Rates:
     approval: Approval
     delinquency: Delinquency
     months: list[MonthRow]
+    decline_reasons: list[Reason] = field(default_factory=list)
 
 
 def analyse(study: Study) -> tuple[Rates, list[Verdict]]:
     approved, on_approval = approval.analyse(study)
     went_bad, on_delinquency = delinquency.analyse(study)
     months = [month_row(study, month, cells) for month, cells in study.by_month.items()]
-    return Rates(approved, went_bad, months), on_approval + on_delinquency
+    return Rates(
+        approved, went_bad, months, bridge.decline_reasons(study, [study.period])
+    ), on_approval + on_delinquency
 
 
 def tiles(result: Rates, page: Page) -> Iterator[Tile]:
@@ -37,6 +42,7 @@ def view(result: Rates, page: Page) -> Iterator[Block]:
     yield paragraph(*_sentences(result, page))
     if len(result.months) > 1:
         yield Pair([_approval_chart(result, page)], [_delinquency_chart(result, page)])
+    yield from bridge.view(result.approval.bridge, result.decline_reasons, page)
     yield _months_table(result.months, page)
     if result.approval.booked_amount is not None:
         column = columns_of(result.months)
@@ -136,4 +142,6 @@ def _months_table(months: list[MonthRow], page: Page) -> Table:
     return Table("months", page.t("rates.table"), columns, shown=latest, marks=marks, note=note)
 
 
-SECTION = Section(Rates, analyse, view, checks=(*approval.CHECKS, *delinquency.CHECKS), tiles=tiles)
+SECTION = Section(
+    Rates, analyse, view, requests=[DeclineReasons()], checks=(*approval.CHECKS, *delinquency.CHECKS), tiles=tiles
+)

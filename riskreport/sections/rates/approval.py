@@ -1,15 +1,19 @@
 """The approval rate of the period, against the baseline."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from riskreport.blocks import Tile
-from riskreport.metrics.rates import Estimate, ratio
-from riskreport.months import Months, month_name
+from riskreport.counts.scores import Scores
+from riskreport.metrics.rates import Estimate, Rate, ratio
+from riskreport.months import Months
 from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
+from riskreport.sections.core.pooling import approval_test, judge_pooled, pools
+from riskreport.sections.rates.bridge import Bridge, bridge_to, decline_reasons
 from riskreport.sections.rates.months import MonthRow, month_row
 
+WORTH_TELLING = 0.005
 APPROVAL_RATE = Check("approval_rate", Topic.APPROVAL, ("approval_change",))
 APPROVAL_LIMIT = Check("approval_limit", Topic.APPROVAL, ("min_approval_rate",))
 CHECKS = APPROVAL_RATE, APPROVAL_LIMIT
@@ -32,6 +36,7 @@ class Approval:
     change: float | None
     amber_at: float | None  # on the side that the rate has moved to
     status: Status
+    bridge: Bridge | None = None
 
 
 def analyse(study: Study) -> tuple[Approval, list[Verdict]]:
@@ -42,7 +47,8 @@ def analyse(study: Study) -> tuple[Approval, list[Verdict]]:
     growth = None if now.booked_amount is None else ratio(now.booked_amount, before.booked_amount or 0)
     baseline = totals.during(study.portfolio.span.baseline).approval_rate if study.sees_declines else None
     change = Change.of(baseline, cells.approval_rate)
-    verdict = _verdict(study, change)
+    verdict = _verdict(study)
+    bridged = bridge_to(study, [study.period], change.difference) if change else None
     approval = Approval(
         applications=now.applications,
         approved=now.approved,
@@ -59,6 +65,7 @@ def analyse(study: Study) -> tuple[Approval, list[Verdict]]:
         change=change.difference if change else None,
         amber_at=_amber_at(change, study.thresholds.approval_change.amber),
         status=verdict.status,
+        bridge=bridged[0] if bridged else None,
     )
     return approval, [
         verdict,
@@ -72,20 +79,89 @@ def _amber_at(change: Change | None, level: float | None) -> float | None:
     return min(max(change.before.value + math.copysign(level, change.difference), 0), 1)
 
 
-def _verdict(study: Study, change: Change | None) -> Verdict:
+@dataclass(frozen=True)
+class _Move:
+    """Some months' approval rate against the baseline's."""
+
+    change: Change
+    bridge: Bridge | None
+    planned: float  # the cutoff's part, among all applicants
+
+    @classmethod
+    def of(cls, study: Study, months: Sequence[int]) -> "_Move | None":
+        sides = study.portfolio.span.baseline, months
+        change = Change.of(*(study.portfolio.totals.during(side).approval_rate for side in sides))
+        if not change:
+            return None
+        bridge, scored_share = bridge_to(study, months, change.difference) or (None, 0)
+        return cls(change, bridge, bridge.cutoff * scored_share if bridge else 0)
+
+    @property
+    def unplanned(self) -> Change:
+        before = self.change.before
+        return Change(Rate(min(max(before.value + self.planned, 0), 1), before.size), self.change.after)
+
+
+def _verdict(study: Study) -> Verdict:
+    def test(months: Sequence[int]) -> tuple[Status, float, float]:
+        move = _Move.of(study, months)
+        return approval_test(study, move.unplanned if move else None)
+
     baseline = study.portfolio.span.baseline
     if not study.sees_declines:
         return APPROVAL_RATE.unassessed("no_declines")
     if reason := study.why_no_baseline(baseline):
         return APPROVAL_RATE.unassessed(reason)
-    status = study.approval_status(change)
-    if not change or status is Status.UNASSESSED:
+    status, months = judge_pooled(_under_one_cutoff(study, pools(study, baseline)), test)
+    move = _Move.of(study, months)
+    if not move or status is Status.UNASSESSED:
         return APPROVAL_RATE.unassessed("too_few")
-    direction = "rose" if change.difference > 0 else "fell"
-    wording = direction if status.is_alert else "steady"
-    return APPROVAL_RATE.verdict(
-        status, wording, month=month_name(study.period), baseline=Months.of(baseline), **change.values
+    is_planned = abs(move.planned) >= WORTH_TELLING
+    wording = "rose" if move.change.difference > 0 else "fell"
+    if not status.is_alert and not is_planned:
+        wording = "steady"
+    verdict = APPROVAL_RATE.verdict(
+        status, wording, months=Months.of(months), baseline=Months.of(baseline), **move.change.values
     )
+    if is_planned:
+        rest = move.unplanned.difference
+        verdict = verdict.adding("beyond_plan" if status.is_alert else "planned", cutoff=move.planned, rest=rest)
+    return _explained(study, verdict, move, months) if status.is_alert else verdict
+
+
+def _under_one_cutoff(study: Study, candidates: list[list[int]]) -> list[list[int]]:
+    live = study.portfolio.live
+    if not live:
+        return candidates
+    return [months for months in candidates if len({live.model.cutoff_risk(month) for month in months}) == 1]
+
+
+def _explained(study: Study, verdict: Verdict, move: _Move, months: Sequence[int]) -> Verdict:
+    """With the largest part of the bridge, and the reason for a decline that moved most."""
+    direction = math.copysign(1, move.unplanned.difference)
+    if move.bridge:
+        parts = {name: part for name, part in vars(move.bridge).items() if name != "cutoff"}
+        largest = max(parts, key=lambda name: direction * parts[name])
+        verdict = verdict.adding("largest_part", part=largest, part_change=parts[largest])
+    if live := _losing_scores(study, months, move.unplanned.difference):
+        verdict = replace(verdict, explains=(f"blanks:{live.model.score}", f"score_psi:{live.name}"))
+    named = [one for one in decline_reasons(study, months) if one.reason]
+    most = max(named, key=lambda one: -direction * (one.growth or 0), default=None)
+    if most and -direction * (most.growth or 0) >= WORTH_TELLING:
+        return verdict.adding("reason", reason=most.reason, share=most.share, baseline_share=most.baseline_share)
+    return verdict
+
+
+def _losing_scores(study: Study, months: Sequence[int], change: float) -> Scores | None:
+    """The live model, if declines that it did not score have grown by half of the fall in approvals or more."""
+    live = study.portfolio.live
+    if not live or change >= 0:
+        return None
+    shares = []
+    for side in (study.portfolio.span.baseline, months):
+        unscored = live.unscored.during(side)
+        shares.append(unscored.total(unscored.declined) / study.portfolio.totals.during(side).total())
+    return live if shares[1] - shares[0] >= -change / 2 else None
 
 
 def tiles(approval: Approval, months: list[MonthRow], page: Page) -> Iterator[Tile]:
@@ -98,9 +174,11 @@ def tiles(approval: Approval, months: list[MonthRow], page: Page) -> Iterator[Ti
         notes.append(t("tiles.no_declines" if approval.applications else "tiles.no_applications"))
     else:
         notes.append(t("tiles.of_applications", approved=approval.approved, applications=approval.applications))
-    yield Tile(
-        t("tiles.approval"), page.show(approval.rate, "pct"), dates, notes, [row.approval_rate for row in months]
-    )
+    if approval.rate is not None and approval.applications < page.thresholds.min_outcomes:
+        yield page.thin_tile(t("tiles.approval"), dates, approval.applications)
+    else:
+        trend = [row.approval_rate for row in months]
+        yield Tile(t("tiles.approval"), page.show(approval.rate, "pct"), dates, notes, trend)
 
     if approval.booked_amount is None:
         yield Tile(t("tiles.booked"), page.show(approval.booked, "int"), dates, trend=[row.booked for row in months])

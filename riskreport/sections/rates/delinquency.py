@@ -1,20 +1,22 @@
 """The delinquency rate of the judged months, against the baseline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from riskreport.blocks import Tile
 from riskreport.loans.states import State
-from riskreport.metrics.rates import Estimate, ratio, wilson
+from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
 from riskreport.months import Months
 from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
-from riskreport.sections.rates.months import MonthRow, rate_by_amount
+from riskreport.sections.rates.months import MonthRow, amount_of, rate_by_amount
 
 DELINQUENCY_RATE = Check("delinquency_rate", Topic.DELINQUENCY, ("delinquency_ratio",))
 DELINQUENCY_LIMIT = Check("delinquency_limit", Topic.DELINQUENCY, ("max_delinquency_rate",))
 UNKNOWN_OUTCOMES = Check("unknown_outcomes", Topic.DELINQUENCY, ("unknown_share",))
 UNKNOWN_BASELINE = Check("unknown_baseline", Topic.DELINQUENCY, ("unknown_share",))
 NO_BAD_LOANS = Check("no_bad_loans", Topic.DELINQUENCY)
-CHECKS = DELINQUENCY_RATE, DELINQUENCY_LIMIT, UNKNOWN_OUTCOMES, UNKNOWN_BASELINE, NO_BAD_LOANS
+BY_AMOUNT = Check("delinquency_by_amount", Topic.DELINQUENCY, ("delinquency_ratio",))
+UNRESOLVED = Check("unresolved_months", Topic.DELINQUENCY)
+CHECKS = DELINQUENCY_RATE, BY_AMOUNT, UNRESOLVED, DELINQUENCY_LIMIT, UNKNOWN_OUTCOMES, UNKNOWN_BASELINE, NO_BAD_LOANS
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ def analyse(study: Study) -> tuple[Delinquency, list[Verdict]]:
     months = Months.of(span.judged)
     possible = Estimate(None, ratio(bad, good + bad + unknown), ratio(bad + unknown, good + bad + unknown))
     change, verdict = _against_the_baseline(study)
+    verdict = _with_its_start(study, verdict)
     amber = study.thresholds.delinquency_ratio.amber
     is_doubted = study.unknown_doubt == UNKNOWN_OUTCOMES.id or study.early_doubt
     delinquency = Delinquency(
@@ -67,7 +70,13 @@ def analyse(study: Study) -> tuple[Delinquency, list[Verdict]]:
         status=verdict.status,
         in_doubt=bool(study.settings.outcome and unknown and is_doubted),
     )
-    return delinquency, [verdict, *_against_the_limit(study, rate.value), *_doubts(study, possible)]
+    return delinquency, [
+        verdict,
+        *_by_amount(study, verdict),
+        *_against_the_limit(study, rate.value),
+        *_held_back(study),
+        *_doubts(study, possible),
+    ]
 
 
 def _against_the_baseline(study: Study) -> tuple[Change | None, Verdict]:
@@ -91,6 +100,40 @@ def _against_the_baseline(study: Study) -> tuple[Change | None, Verdict]:
     return change, study.on_outcomes(verdict)
 
 
+def _with_its_start(study: Study, verdict: Verdict) -> Verdict:
+    """Without a tape there is no early warning, so a step in all loans is told here."""
+    steps = [one for one in study.search.causes if not one.column]
+    if study.portfolio.book or not steps:
+        return verdict
+    told = study.of_cause(DELINQUENCY_RATE, steps[0])
+    if not verdict.status.is_alert:
+        return told
+    status = Status.worst((verdict.status, told.status))
+    return replace(verdict, status=status, more=(told.wording, *told.more), values={**verdict.values, **told.values})
+
+
+def _by_amount(study: Study, by_count: Verdict) -> list[Verdict]:
+    """Large loans can go bad while the count hardly moves. It is a finding only where the count raises none."""
+    if study.why_not_comparable():
+        return []
+    span = study.portfolio.span
+    rates = []
+    for cells in map(study.portfolio.totals.during, (span.mature_baseline, span.recent)):
+        bad, good = amount_of(cells, cells.bad), amount_of(cells, cells.good)
+        rates.append(None if bad is None or good is None else Rate.of(bad, good))
+    change = Change.of(*rates)
+    if not change:
+        return []
+    status = study.rise_status(change, study.thresholds.delinquency_ratio, checks=2)
+    verdict = study.on_outcomes(BY_AMOUNT.verdict(status, recent=Months.of(span.recent), **change.values))
+    return [replace(verdict, is_quiet=by_count.status.is_alert or not status.is_alert)]
+
+
+def _held_back(study: Study) -> list[Verdict]:
+    count = study.portfolio.ledger.unresolved_months
+    return [UNRESOLVED.verdict(Status.UNASSESSED, count=count)] if count else []
+
+
 def _against_the_limit(study: Study, rate: float | None) -> list[Verdict]:
     cells = study.judged
     is_thin = cells.mass[cells.good | cells.bad].size < study.thresholds.min_segment
@@ -107,7 +150,7 @@ def _doubts(study: Study, possible: Estimate) -> list[Verdict]:
     if not (study.settings.outcome and study.portfolio.span.judged):
         return []
     judged = study.judged_unknowns
-    wording = "result"
+    wording = "result" if study.settings.outcome.source else "open"
     if judged.hide_bad_loans:
         wording = "left_late"
     elif float(judged.lost) > float(judged.unknown) / 2:
@@ -148,4 +191,6 @@ def tile(judged: Delinquency, months: list[MonthRow], page: Page) -> Tile:
         as_of = page.basis.outcomes_as_of
         notes.append(t("tiles.status_as_of", outcomes_as_of=as_of) if as_of else t("tiles.status_undated"))
     dates = t("tiles.loans_of", months=Months(judged.from_, judged.to)) if judged.from_ else t("tiles.none_mature")
+    if 0 < judged.bad + judged.good < page.thresholds.min_outcomes and not judged.in_doubt:
+        return page.thin_tile(t("tiles.delinquency"), dates, judged.bad + judged.good)
     return Tile(t("tiles.delinquency"), value, dates, notes, [row.delinquency_rate for row in months if row.mature])

@@ -53,4 +53,9 @@ def verdict_on(study: Study, scores: Scores, rows: dict[int, MonthRow]) -> Verdi
     noise = 2 * np.sqrt(before * max(1 - before, 0.05) * (1 / change.before.size + 1 / change.after.size))
     narrowed = before - now >= max(study.thresholds.narrowing, noise)
     status, wording = (Status.AMBER, "narrowed") if narrowed else (Status.GREEN, "steady")
+    cutoffs = {scores.model.cutoff_risk(month) for month in scores.span.baseline} - {None}
+    cutoff = scores.model.cutoff_risk(study.period)
+    if narrowed and cutoff is not None and any(one is not None and cutoff < one for one in cutoffs):
+        status = Status.GREEN
+        wording = "planned"
     return NARROWING.verdict(status, wording, subject=scores.name, before=before, after=now)

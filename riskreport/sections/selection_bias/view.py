@@ -68,6 +68,9 @@ def tiles(result: Selection, page: Page) -> Iterator[Tile]:
     is_complete = flag.evidence == "complete"
     auroc = flag.auroc if is_complete else model.auroc
     band = flag.band if is_complete else model.auroc.band
+    if not is_complete and 0 < model.loans < page.thresholds.min_outcomes:
+        yield page.thin_tile(t("tiles.auroc"), t("tiles.loans_of", months=model.judged), model.loans)
+        return
     notes = [] if decay.change is None else [t("tiles.like_for_like", change=decay.change)]
     if band and not model.auroc.reason:
         notes.append(t("tiles.auroc_band", model=name, band=band, low=auroc.low, high=auroc.high))

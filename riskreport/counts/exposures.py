@@ -1,0 +1,74 @@
+"""Loans at risk and first events, by month, age, band of score and a segment's value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from riskreport.counts.cells import Cells
+from riskreport.counts.cubes import Band, Whole
+from riskreport.counts.planner import Among, Dimension, Planner, Request
+from riskreport.counts.segments import segment_axes
+from riskreport.loans.histories import NEVER
+from riskreport.loans.queries import small
+from riskreport.metrics.tally import FINE_BINS, quantile_positions
+
+SCORE_BANDS = 8
+OLDEST = 24  # months on book
+OLDEST_SEASONED = 120
+
+
+@dataclass(frozen=True)
+class Exposures(Request[list[Cells]]):
+    """One set of cells for each segment, or a single one if there is none, by `band` and `value`.
+
+    On a tape they are by `lag`, `first_late` and `followed` too, and otherwise by state.
+    """
+
+    def plan(self, planner: Planner) -> Callable[[], list[Cells]]:
+        if not (planner.settings.outcome and planner.joined.calendar.is_dated):
+            return list
+        keys = _band(planner)
+        among = Among.APPLICATIONS
+        if planner.joined.book:
+            keys |= _ages(planner, OLDEST)
+            among = Among.LOANS_ON_TAPE
+        values = [{"value": axis.dimension} for axis in segment_axes(planner)] or [{}]
+        counted = [planner.cells(keys | value, among, by_state=not planner.joined.book) for value in values]
+        return lambda: [cells() for cells in counted]
+
+
+@dataclass(frozen=True)
+class SeasonedExposures(Request[Cells | None]):
+    """The loans on a tape up to a far greater age, by `lag`, `first_late` and `followed` alone."""
+
+    def plan(self, planner: Planner) -> Callable[[], Cells | None]:
+        if not planner.joined.book:
+            return lambda: None
+        return planner.cells(_ages(planner, OLDEST_SEASONED), Among.LOANS_ON_TAPE, by_state=False)
+
+
+def _ages(planner: Planner, oldest: int) -> dict[str, Dimension]:
+    first_late = nw.col("first_late")
+    is_late = first_late <= oldest
+    followed = nw.when(is_late).then(small(0)).otherwise(nw.col("followed").clip(0, oldest))  # one says it all
+    return {
+        "lag": planner.now(Whole("lag", 2)).dimension,
+        "first_late": Dimension("first_late", 2, nw.when(is_late).then(first_late).otherwise(nw.lit(NEVER))),
+        "followed": Dimension("followed", oldest, followed),
+    }
+
+
+def _band(planner: Planner) -> dict[str, Dimension]:
+    scores = planner.headline
+    if not scores:
+        return {}
+    every = max(1, len(scores.cells) // (100 * FINE_BINS))
+    cells = scores.cells.only("risk").take(slice(None, None, every))
+    loans = cells.take(cells.booked)
+    if not len(loans):
+        return {}
+    order = np.argsort(loans["risk"], kind="stable")
+    ends = quantile_positions(loans.mass.total[order], np.arange(1, SCORE_BANDS) / SCORE_BANDS)
+    return {"band": planner.now(Band(scores.column, tuple(np.unique(loans["risk"][order][ends]).tolist()))).dimension}

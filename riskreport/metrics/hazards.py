@@ -1,0 +1,264 @@
+"""Steps in a hazard, at equal age and equal score. docs/causes.md gives the method."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from riskreport.metrics.tally import Floats, Integers, Mask
+
+ECONOMY = 0.1  # the ordinary swing of a log hazard from month to month
+ECONOMY_MEMORY = 0.8  # its correlation between neighbouring months
+COHORT_SWING = 0.08  # the same, between one month's loans and another's
+FEWEST_EVENTS = 5
+FEWEST_BEFORE = 2  # months
+LATEST_MONTHS = 3
+ROUNDS = 6
+
+
+class Kind(StrEnum):
+    NEW_LOANS = "new_loans"  # applied for from some month on
+    WHOLE_BOOK = "whole_book"  # every loan, from some calendar month on
+
+
+@dataclass(frozen=True)
+class Hazards:
+    """One entry a cell. `exposure` starts as loan-months at risk, and takes in each effect that is fitted."""
+
+    cohort: Integers
+    calendar: Integers
+    age: Integers
+    band: Integers
+    value: Integers
+    events: Floats
+    exposure: Floats
+
+    def __getitem__(self, chosen: Mask) -> "Hazards":
+        return Hazards(**{name: column[chosen] for name, column in vars(self).items()})
+
+    def months(self, kind: Kind) -> Integers:
+        return self.cohort if kind is Kind.NEW_LOANS else self.calendar
+
+    def scaled(self, times: Floats) -> "Hazards":
+        return replace(self, exposure=self.exposure * times)
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: Kind
+    since: int
+    ratio: float
+    z: float
+    events: float  # from `since` on
+    value: int | None = None  # of a segment; None for all loans
+
+    def covers(self, hazards: Hazards) -> Mask:
+        inside: Mask = hazards.months(self.kind) >= self.since
+        return inside if self.value is None else inside & (hazards.value == self.value)
+
+
+def sums_by(group: Integers, values: Floats, groups: int = 0) -> Floats:
+    return np.asarray(np.bincount(group, values, groups), np.float64)
+
+
+def effects(hazards: Hazards, factors: Sequence[Integers]) -> list[Floats]:
+    """Each cell's multiplier for each factor, by iterative proportional fitting."""
+    levels = [factor - factor.min() for factor in factors]
+    seen = [np.bincount(level, hazards.events) + 1e-3 for level in levels]  # so that no effect is 0
+    found = [np.ones(len(total)) for total in seen]
+    expected = hazards.exposure
+    for _ in range(ROUNDS):
+        for level, total, effect in zip(levels, seen, found, strict=True):
+            change = total / (np.bincount(level, expected) + 1e-3)
+            effect *= change
+            expected = expected * change[level]
+    return [effect[level] for effect, level in zip(found, levels, strict=True)]
+
+
+def at_equal_score(hazards: Hazards) -> Hazards:
+    """With the score's effect taken in, and the bands and values summed away."""
+    by_score = effects(hazards, (hazards.band, hazards.age, hazards.cohort, hazards.calendar))[0]
+    keys = hazards.cohort, hazards.calendar, hazards.age
+    shape = [int(key.max()) + 1 for key in keys]
+    distinct, cell = np.unique(np.ravel_multi_index(keys, shape), return_inverse=True)
+    cohort, calendar, age = np.unravel_index(distinct, shape)
+    return Hazards(
+        cohort=cohort,
+        calendar=calendar,
+        age=age,
+        band=np.zeros_like(age),
+        value=np.zeros_like(age),
+        events=sums_by(cell, hazards.events),
+        exposure=sums_by(cell, hazards.exposure * by_score),
+    )
+
+
+def portfolio_step(cells: Hazards, kinds: Sequence[Kind], first: int) -> Step | None:
+    """The likeliest rise in all loans from the month `first` on, in cells that are `at_equal_score`."""
+    candidates = [
+        (kind, since)
+        for kind in kinds
+        for since in np.unique(cells.months(kind))[FEWEST_BEFORE:].tolist()
+        if since >= first and _has_events_on_both_sides(cells.events, cells.months(kind) >= since)
+    ]
+    if not candidates:
+        return None
+    z = _scores(cells, np.array([cells.months(kind) >= since for kind, since in candidates], float).T)
+    odds = np.exp((np.maximum(z, 0) ** 2 - max(z.max(), 0) ** 2) / 2)
+    of_kind = {kind: np.array([one is kind for one, _ in candidates]) for kind in kinds}
+    kind = max(kinds, key=lambda one: odds[of_kind[one]].sum())
+    since = _median([since for one, since in candidates if one is kind], odds[of_kind[kind]])
+    return step_at(cells, kind, since)
+
+
+def step_at(cells: Hazards, kind: Kind, since: int) -> Step:
+    inside = cells.months(kind) >= since
+    by_age, _ = effects(cells, (cells.age, inside.astype(np.int64)))
+    for _ in range(3):  # age and a step in new loans are entangled, so the fit is slow to settle
+        by_age *= effects(cells.scaled(by_age), (inside.astype(np.int64), cells.age))[1]
+    expected = cells.exposure * by_age
+    usual = cells.events[~inside].sum() / expected[~inside].sum()
+    events = cells.events[inside].sum()
+    ratio = events / (usual * expected[inside].sum())
+    z = math.log(ratio) / math.sqrt(1 / events + 1 / cells.events[~inside].sum() + ECONOMY**2)
+    latest = inside & (cells.calendar > cells.calendar.max() - LATEST_MONTHS)
+    if kind is Kind.WHOLE_BOOK and _is_over(cells.events[latest].sum(), usual * expected[latest].sum(), ratio):
+        return Step(kind, since, ratio=1.0, z=0.0, events=events)
+    return Step(kind, since, ratio, z, events)
+
+
+def _is_over(events: float, usual: float, ratio: float) -> bool:
+    """The latest months are far likelier at the old level than at the raised one."""
+    return ratio > 1 and usual * (ratio - 1) - events * math.log(ratio) > 3
+
+
+def _has_events_on_both_sides(events: Floats, inside: Mask) -> bool:
+    return bool(min(events @ inside, events @ ~inside) >= FEWEST_EVENTS)
+
+
+def _median(months: Sequence[int], odds: Floats) -> int:
+    return months[int(np.searchsorted(np.cumsum(odds), odds.sum() / 2))]
+
+
+def _scores(cells: Hazards, steps: Floats) -> Floats:
+    """The score test's z for each column of `steps`, in a Poisson model with random cohort and calendar effects."""
+    ages, cohorts, months = (np.unique(key) for key in (cells.age, cells.cohort, cells.calendar))
+    levels = zip((cells.age, cells.cohort, cells.calendar), (ages, cohorts, months), strict=True)
+    design = np.hstack([key[:, None] == level for key, level in levels]).astype(float)
+    penalty = np.diag(np.r_[np.full(len(ages), 0.1), np.full(len(cohorts), COHORT_SWING**-2), np.zeros(len(months))])
+    economy = ECONOMY**2 * ECONOMY_MEMORY ** np.abs(months[:, None] - months)
+    penalty[-len(months) :, -len(months) :] = np.linalg.inv(economy)
+
+    base = cells.exposure * effects(cells, [cells.age])[0]
+    logs = np.zeros(len(penalty))
+    for _ in range(ROUNDS):
+        expected = base * np.exp(design @ logs)
+        information = (design.T * expected) @ design + penalty
+        logs += np.linalg.solve(information, design.T @ (cells.events - expected) - penalty @ logs).clip(-1, 1)
+    shared = (design.T * expected) @ steps
+    variance = expected @ steps - (shared * np.linalg.solve(information, shared)).sum(axis=0)
+    z: Floats = (cells.events - base * np.exp(design @ logs)) @ steps / np.sqrt(np.maximum(variance, 1e-9))
+    return z
+
+
+def ratio_by_month(cells: Hazards, step: Step) -> dict[int, float]:
+    """Events over those expected had there been no step, in the months that expect a few."""
+    factors = [step.covers(cells).astype(np.int64), cells.age, cells.band]
+    if step.value is not None:
+        factors += [cells.cohort, cells.calendar, cells.value]
+    cells = cells.scaled(np.prod(effects(cells, factors)[1:], axis=0))
+    own = cells if step.value is None else cells[cells.value == step.value]
+    usual = own[~step.covers(own)]
+    if not usual.events.sum():  # a newcomer
+        usual = cells[~step.covers(cells)]
+    months, month = np.unique(own.months(step.kind), return_inverse=True)
+    events = np.bincount(month, own.events)
+    expected = np.bincount(month, own.exposure) * usual.events.sum() / usual.exposure.sum()
+    return {int(months[at]): float(events[at] / expected[at]) for at in np.flatnonzero(expected >= FEWEST_EVENTS)}
+
+
+def against_the_rest(hazards: Hazards) -> Hazards:
+    """With every effect taken in that a segment's values share."""
+    factors = hazards.age, hazards.band, hazards.cohort, hazards.calendar, hazards.value
+    return hazards.scaled(np.prod(effects(hazards, factors)[:-1], axis=0))
+
+
+def value_steps(cells: Hazards, kinds: Sequence[Kind], first: int) -> Iterator[Step]:
+    """For each value that has enough events, its likeliest rise, in cells that are `against_the_rest`."""
+    tables = {kind: _ByMonth.of(cells, kind) for kind in kinds}
+    for value in np.unique(cells.value).tolist():
+        found = [one for table in tables.values() if (one := table.likeliest(value, first))]
+        if found:
+            yield max(found, key=lambda one: one[0])[1]
+
+
+def value_step_at(cells: Hazards, step: Step) -> Step:
+    """The same step, measured in these cells."""
+    assert step.value is not None
+    found = _ByMonth.of(cells, step.kind).likeliest(step.value, step.since, last=step.since)
+    return found[1] if found else step
+
+
+@dataclass(frozen=True)
+class _ByMonth:
+    """Events and expected events, with a row for each value and a column for each month."""
+
+    kind: Kind
+    months: Integers
+    events: Floats
+    expected: Floats
+
+    @classmethod
+    def of(cls, cells: Hazards, kind: Kind) -> "_ByMonth":
+        first = cells.months(kind).min()
+        shape = int(cells.value.max()) + 1, int(cells.months(kind).max() - first) + 1
+        cell = cells.value * shape[1] + cells.months(kind) - first
+        sums = (sums_by(cell, one, math.prod(shape)).reshape(shape) for one in (cells.events, cells.exposure))
+        return cls(kind, first + np.arange(shape[1]), *sums)
+
+    def likeliest(self, value: int, first: int, last: float = math.inf) -> tuple[float, Step] | None:
+        """With the log of its weight of evidence."""
+        events, expected = (_sides(table, value) for table in (self.events, self.expected))
+        is_allowed = (self.months >= first) & (self.months <= last)
+        start = int(np.argmax(self.expected[value] > 0))
+        if start >= FEWEST_BEFORE and is_allowed[start] and self.kind is Kind.NEW_LOANS:
+            return self._newcomer(value, start, events[:2, start], expected[:2, start])
+        is_allowed &= (events.min(axis=0) >= FEWEST_EVENTS) & (np.arange(len(self.months)) >= FEWEST_BEFORE)
+        if not is_allowed.any():
+            return None
+        events = events[:, is_allowed]
+        expected = expected[:, is_allowed]
+        own_after, rest_after, own_before, rest_before = events / expected
+        ratio = own_after / rest_after / (own_before / rest_before)
+        z = np.log(ratio) / np.sqrt((1 / events).sum(axis=0))
+        gain = _log_likelihood(events[:2], expected[:2]) + _log_likelihood(events[2:], expected[2:])
+        gain = (gain - _log_likelihood(events[:2] + events[2:], expected[:2] + expected[2:])) * (ratio > 1)
+        odds = np.exp(gain - gain.max())
+        at = _median(range(len(odds)), odds)
+        step = Step(self.kind, int(self.months[is_allowed][at]), ratio[at], z[at], events[0, at], value)
+        head_start = 0 if self.kind is Kind.NEW_LOANS else -2  # a segment's trouble is mostly in its new loans
+        return gain.max() + math.log(odds.sum()) + head_start, step
+
+    def _newcomer(self, value: int, start: int, events: Floats, expected: Floats) -> tuple[float, Step] | None:
+        """A value with no past is set against the rest from its first month."""
+        if events.min() < FEWEST_EVENTS:
+            return None
+        own, rest = events / expected
+        z = math.log(own / rest) / math.sqrt((1 / events).sum())
+        return max(z, 0) ** 2 / 2, Step(self.kind, int(self.months[start]), own / rest, z, events[0], value)
+
+
+def _sides(table: Floats, value: int) -> Floats:
+    """For each month: the value's sum from it on, the rest's, and the same two before it."""
+    own = table[value]
+    after = np.array([own, table.sum(axis=0) - own])[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return np.vstack([after, after[:, :1] - after])
+
+
+def _log_likelihood(events: Floats, expected: Floats) -> Floats:
+    """Of the first row having its own rate, against both rows sharing one."""
+    shared = events.sum(axis=0) / expected.sum(axis=0)
+    gain: Floats = (events * np.log(events / expected / shared)).sum(axis=0)
+    return gain
