@@ -65,13 +65,13 @@ def test_the_next_month_says_what_changed_in_months_already_reported():
     assert {row["month"] for row in run(DATA.drop(index=300))["restated"]} == {"2024-02"}
 
 
-def test_findings_are_new_then_continuing_then_resolved():
+def test_findings_are_new_then_continuing_and_lapse_when_the_limit_is_raised():
     def month(period, limit):
         return run(period=period, thresholds={"max_delinquency_rate": {"red": limit}})
 
     reports = [month("2024-09", 0.9), month("2024-10", 0.01), month("2024-11", 0.01), month("2024-12", 0.9)]
-    assert [finding(one, "delinquency_limit")["trend"] for one in reports] == [None, "new", "continuing", "resolved"]
-    assert "delinquency_limit" in [one["id"] for one in reports[-1]["resolved"]]
+    assert [finding(one, "delinquency_limit")["trend"] for one in reports] == [None, "new", "continuing", None]
+    assert [(one["id"], one["reason"]) for one in reports[-1]["lapsed"]] == [("delinquency_limit", "limits_changed")]
     assert all(
         f'href="2024-{month}/report.html"' in (FOLDER / "index.html").read_text("utf-8") for month in ("09", "12")
     )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import MODEL, OUTCOME, alerts, config, figures, finding, portfolio, status
 
+import riskreport
 from riskreport.sections.assembly.summary import NAMED_BYTES, fitting_page_one
 from riskreport.sections.core import Status
 from riskreport.sections.core.results import Finding
@@ -58,3 +59,13 @@ def test_a_few_unscored_declines_are_borne_with(share, reason):
 def test_outcome_checks_are_not_on_record_until_a_month_is_mature():
     results = figures(config(portfolio(), outcome=OUTCOME | {"window_months": 24, "within_window": True}))
     assert "unknown_outcomes" not in [check["id"] for check in results["checks"]]
+
+
+def test_decay_that_overrides_may_explain_is_amber_and_is_printed():
+    data = portfolio(40_000).assign(bad=lambda data: (data.dti < data.pd).astype(int))
+    is_recent = data.date > "2024-07"
+    data["bad"] = data.bad.mask(is_recent, data.bad[::-1].to_numpy())
+    data["decision"] = data.decision.mask(is_recent & (data.index % 4 == 0), "no")
+    report = riskreport.run(config(data.assign(bad=data.bad.where(data.decision == "yes"))), formats="html")
+    assert status(report.results, "decay:m") == "amber"
+    assert "overrides were many" in report.paths["html"].read_text("utf-8")

@@ -107,8 +107,8 @@ def test_a_future_period_does_not_mature_young_loans():
     assert results["delinquency"]["rate"] is None
 
 
-@pytest.mark.parametrize(("months", "window", "last"), [(36, 0, "2021-12"), (12, 3, "2021-04"), (7, 12, "2021-03")])
-def test_the_default_baseline_is_the_earliest_months(months, window, last):
+@pytest.mark.parametrize(("months", "window", "last"), [(23, 0, "2021-11"), (12, 3, "2021-04"), (7, 12, "2021-03")])
+def test_with_under_two_mature_years_the_baseline_is_the_earliest_months(months, window, last):
     results = figures(config(portfolio(months=months, start="2021-01"), outcome=WINDOW | {"window_months": window}))
     assert results["basis"]["baseline"] == {"from": "2021-01", "to": last}
 

@@ -25,7 +25,8 @@ def drift(baseline, period):
         }
     )
     psi = results["features"][0]
-    assert [model["psi"]["value"] for model in results["models"].values()] == approx([psi["value"]] * 2)
+    scored = metrics.psi(baseline, np.asarray(period)[~np.isnan(period)])  # a score's blanks are no part of its PSI
+    assert [model["psi"]["value"] for model in results["models"].values()] == approx([scored] * 2)
     assert metrics.psi(baseline, period) == approx(psi["value"])
     return psi
 
@@ -63,7 +64,7 @@ def test_new_blanks_have_a_bin_and_raise_an_alert():
 
 def test_a_small_sample_needs_more_than_the_threshold():
     psi = drift(*np.random.default_rng(2).normal(size=(2, 100)))
-    assert psi["value"] > 0.1 and psi["status"] == "green"
+    assert psi["value"] > 0.1 and psi["status"] == "unassessed"
 
 
 def test_an_empty_feature_affects_only_its_own_row():

@@ -61,9 +61,9 @@ def cells(path):
 def test_page_one_of_the_demo_stands_alone_and_names_the_planted_faults(demo):
     first, results = pdf_pages(demo.paths["pdf"])[0], demo.results
     faults = [
-        "Approval rate.",
         "channel broker",
-        "Early warning",
+        "broker loans applied for since Jun 2025 go late 2.4 times as often",
+        "The PD is right outside channel broker",
         "debt_to_income",
         "Overrides",
         "Champion against challenger",

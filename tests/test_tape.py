@@ -118,7 +118,7 @@ def test_repaid_written_off_and_blank_loans_are_not_current():
 def test_a_bad_vintage_shows_after_three_months():
     results = run(*simulated(bad_month=14), window_months=12)
     assert status(results, "early_warning") == "red"
-    assert "month 3 on book" in finding(results, "early_warning")["message"]
+    assert "since Mar 2025" in finding(results, "early_warning")["message"]
     assert [row["cohort"] for row in results["early_warning"] if row["status"] == "red"] == ["2025-03"]
     assert status(run(*simulated(), window_months=12), "early_warning") == "green"
 

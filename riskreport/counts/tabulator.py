@@ -38,7 +38,7 @@ class Tabulator:
         return self.where(self.calendar.is_mature(nw.col("month")))
 
     def with_columns(self, **columns: nw.Expr) -> "Tabulator":
-        return replace(self, frame=self.frame.with_columns(**columns))
+        return replace(self, frame=self.frame.with_columns(**columns)) if columns else self
 
     def keeping(self, *columns: str) -> "Tabulator":
         """With only these columns and those that every count needs: planning a query on a wide frame is slow."""

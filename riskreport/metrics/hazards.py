@@ -9,9 +9,10 @@ import numpy as np
 
 from riskreport.metrics.tally import Floats, Integers, Mask
 
-ECONOMY = 0.1  # the ordinary swing of a log hazard from month to month
-ECONOMY_MEMORY = 0.8  # its correlation between neighbouring months
-COHORT_SWING = 0.08  # the same, between one month's loans and another's
+# The ordinary swing of a log hazard, and its correlation between neighbouring months.
+ECONOMY = 0.12, 0.8  # from one calendar month to another
+COHORTS = 0.08, 0.3  # from one month's loans to another's
+OUTCOMES = 0.1, 0.5  # both together, in outcomes that have no age
 FEWEST_EVENTS = 5
 FEWEST_BEFORE = 2  # months
 LATEST_MONTHS = 3
@@ -105,28 +106,20 @@ def portfolio_step(cells: Hazards, kinds: Sequence[Kind], first: int) -> Step | 
     ]
     if not candidates:
         return None
-    z = _scores(cells, np.array([cells.months(kind) >= since for kind, since in candidates], float).T)
+    model = _Model.of(cells)
+    z = model.scores(np.array([cells.months(kind) >= since for kind, since in candidates], float).T)
     odds = np.exp((np.maximum(z, 0) ** 2 - max(z.max(), 0) ** 2) / 2)
     of_kind = {kind: np.array([one is kind for one, _ in candidates]) for kind in kinds}
     kind = max(kinds, key=lambda one: odds[of_kind[one]].sum())
     since = _median([since for one, since in candidates if one is kind], odds[of_kind[kind]])
-    return step_at(cells, kind, since)
-
-
-def step_at(cells: Hazards, kind: Kind, since: int) -> Step:
     inside = cells.months(kind) >= since
-    by_age, _ = effects(cells, (cells.age, inside.astype(np.int64)))
-    for _ in range(3):  # age and a step in new loans are entangled, so the fit is slow to settle
-        by_age *= effects(cells.scaled(by_age), (inside.astype(np.int64), cells.age))[1]
-    expected = cells.exposure * by_age
-    usual = cells.events[~inside].sum() / expected[~inside].sum()
+    log_ratio, error, usual = model.step(inside)
+    ratio = math.exp(log_ratio)
     events = cells.events[inside].sum()
-    ratio = events / (usual * expected[inside].sum())
-    z = math.log(ratio) / math.sqrt(1 / events + 1 / cells.events[~inside].sum() + ECONOMY**2)
-    latest = inside & (cells.calendar > cells.calendar.max() - LATEST_MONTHS)
-    if kind is Kind.WHOLE_BOOK and _is_over(cells.events[latest].sum(), usual * expected[latest].sum(), ratio):
+    latest = cells.calendar > cells.calendar.max() - LATEST_MONTHS
+    if kind is Kind.WHOLE_BOOK and _is_over(cells.events @ (inside & latest), usual @ (inside & latest), ratio):
         return Step(kind, since, ratio=1.0, z=0.0, events=events)
-    return Step(kind, since, ratio, z, events)
+    return Step(kind, since, ratio, log_ratio / error, events)
 
 
 def _is_over(events: float, usual: float, ratio: float) -> bool:
@@ -142,25 +135,59 @@ def _median(months: Sequence[int], odds: Floats) -> int:
     return months[int(np.searchsorted(np.cumsum(odds), odds.sum() / 2))]
 
 
-def _scores(cells: Hazards, steps: Floats) -> Floats:
-    """The score test's z for each column of `steps`, in a Poisson model with random cohort and calendar effects."""
-    ages, cohorts, months = (np.unique(key) for key in (cells.age, cells.cohort, cells.calendar))
-    levels = zip((cells.age, cells.cohort, cells.calendar), (ages, cohorts, months), strict=True)
-    design = np.hstack([key[:, None] == level for key, level in levels]).astype(float)
-    penalty = np.diag(np.r_[np.full(len(ages), 0.1), np.full(len(cohorts), COHORT_SWING**-2), np.zeros(len(months))])
-    economy = ECONOMY**2 * ECONOMY_MEMORY ** np.abs(months[:, None] - months)
-    penalty[-len(months) :, -len(months) :] = np.linalg.inv(economy)
+@dataclass(frozen=True)
+class _Model:
+    """Poisson events, with a free effect for each age, and random ones for cohorts and calendar months."""
 
-    base = cells.exposure * effects(cells, [cells.age])[0]
-    logs = np.zeros(len(penalty))
-    for _ in range(ROUNDS):
-        expected = base * np.exp(design @ logs)
-        information = (design.T * expected) @ design + penalty
-        logs += np.linalg.solve(information, design.T @ (cells.events - expected) - penalty @ logs).clip(-1, 1)
-    shared = (design.T * expected) @ steps
-    variance = expected @ steps - (shared * np.linalg.solve(information, shared)).sum(axis=0)
-    z: Floats = (cells.events - base * np.exp(design @ logs)) @ steps / np.sqrt(np.maximum(variance, 1e-9))
-    return z
+    events: Floats
+    exposure: Floats
+    design: Floats
+    penalty: Floats
+    ages: int
+
+    @classmethod
+    def of(cls, cells: Hazards) -> "_Model":
+        swings = [(cells.cohort, COHORTS), (cells.calendar, ECONOMY)] if cells.age.any() else [(cells.cohort, OUTCOMES)]
+        ages = np.unique(cells.age)
+        keys = [cells.age, *(key for key, _ in swings)]
+        design = np.hstack([key[:, None] == np.unique(key) for key in keys]).astype(float)
+        penalty = np.eye(design.shape[1]) * 0.1  # so that an age with no event has an effect too
+        start = len(ages)
+        for key, (swing, memory) in swings:
+            levels = np.unique(key)
+            block = slice(start, start + len(levels))
+            penalty[block, block] = np.linalg.inv(swing**2 * memory ** np.abs(levels[:, None] - levels))
+            start = block.stop
+        return cls(cells.events, cells.exposure * effects(cells, [cells.age])[0], design, penalty, len(ages))
+
+    def _fit(self, design: Floats, penalty: Floats) -> tuple[Floats, Floats]:
+        """The effects' logs and their information, by Newton's method."""
+        logs = np.zeros(len(penalty))
+        for _ in range(5 * ROUNDS):
+            expected = self.exposure * np.exp(design @ logs)
+            information = (design.T * expected) @ design + penalty
+            change = np.linalg.solve(information, design.T @ (self.events - expected) - penalty @ logs)
+            logs += change / max(1, np.abs(change).max())
+            if np.abs(change).max() < 1e-5:
+                break
+        return logs, information
+
+    def scores(self, steps: Floats) -> Floats:
+        """The score test's z for each column of `steps`."""
+        logs, information = self._fit(self.design, self.penalty)
+        expected = self.exposure * np.exp(self.design @ logs)
+        shared = (self.design.T * expected) @ steps
+        variance = expected @ steps - (shared * np.linalg.solve(information, shared)).sum(axis=0)
+        z: Floats = (self.events - expected) @ steps / np.sqrt(np.maximum(variance, 1e-9))
+        return z
+
+    def step(self, inside: Mask) -> tuple[float, float, Floats]:
+        """The log of its ratio, the standard error, and each cell's events with no step and no swing."""
+        penalty = np.pad(self.penalty, (0, 1))
+        penalty[-1, -1] = 0.01
+        logs, information = self._fit(np.c_[self.design, inside], penalty)
+        usual = self.exposure * np.exp(self.design[:, : self.ages] @ logs[: self.ages])
+        return logs[-1], math.sqrt(np.linalg.inv(information)[-1, -1]), usual
 
 
 def ratio_by_month(cells: Hazards, step: Step) -> dict[int, float]:
@@ -232,12 +259,12 @@ class _ByMonth:
         expected = expected[:, is_allowed]
         own_after, rest_after, own_before, rest_before = events / expected
         ratio = own_after / rest_after / (own_before / rest_before)
-        z = np.log(ratio) / np.sqrt((1 / events).sum(axis=0))
         gain = _log_likelihood(events[:2], expected[:2]) + _log_likelihood(events[2:], expected[2:])
         gain = (gain - _log_likelihood(events[:2] + events[2:], expected[:2] + expected[2:])) * (ratio > 1)
         odds = np.exp(gain - gain.max())
         at = _median(range(len(odds)), odds)
-        step = Step(self.kind, int(self.months[is_allowed][at]), ratio[at], z[at], events[0, at], value)
+        z = math.sqrt(2 * max(gain.max(), 0))
+        step = Step(self.kind, int(self.months[is_allowed][at]), ratio[at], z, events[0, at], value)
         head_start = 0 if self.kind is Kind.NEW_LOANS else -2  # a segment's trouble is mostly in its new loans
         return gain.max() + math.log(odds.sum()) + head_start, step
 
@@ -246,8 +273,8 @@ class _ByMonth:
         if events.min() < FEWEST_EVENTS:
             return None
         own, rest = events / expected
-        z = math.log(own / rest) / math.sqrt((1 / events).sum())
-        return max(z, 0) ** 2 / 2, Step(self.kind, int(self.months[start]), own / rest, z, events[0], value)
+        gain = max(float(_log_likelihood(events, expected)), 0) * (own > rest)
+        return gain, Step(self.kind, int(self.months[start]), own / rest, math.sqrt(2 * gain), events[0], value)
 
 
 def _sides(table: Floats, value: int) -> Floats:

@@ -31,6 +31,10 @@ class PsiTest:
     freedom: int
     size: float  # times the PSI is the chi-square statistic
 
+    def p_beyond(self, ordinary: float) -> float:
+        """The chance of a PSI this large when the real shift is only an `ordinary` one."""
+        return 1 - float(chndtr(self.psi * self.size, self.freedom, ordinary * self.size)) if self.freedom else 1.0
+
     def power(self, psi: float, significance: float) -> float:
         """The chance of finding a shift of this PSI."""
         if not self.freedom:

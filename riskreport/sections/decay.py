@@ -143,8 +143,9 @@ def view(result: Decays, page: Page) -> Iterator[Block]:
     if not (tested and headline):
         return
     decay = headline.decay
-    split = page.why(decay.reason)
-    if decay.change is not None:
+    if decay.change is None:
+        split = page.why(decay.reason)
+    else:
         parts = {"raw_change": decay.raw_change, "change": decay.change, "from_selection": decay.from_selection}
         split = t("decay.split", baseline=decay.baseline, recent=decay.recent, **parts)
     yield paragraph(t("decay.intro"), split)

@@ -32,6 +32,7 @@ from riskreport.sections.core.checks import RED_STRICTNESS
 from riskreport.sections.core.pooling import judge_pooled, pools
 
 MOST_BINS = 15
+ORDINARY_SHIFT = 0.35  # of the amber level; seasons alone move applicants about this far
 SCORE_PSI = Check("score_psi", Topic.MODEL, ("psi",))
 FEATURE_PSI = Check("feature_psi", Topic.MODEL, ("psi",))
 SCORE_BREAK = Check("score_break", Topic.MODEL, ("score_break",))
@@ -122,15 +123,16 @@ def _psi(study: Study, column: Distribution, baseline: Sequence[int], checks: in
 
 
 def _test(
-    study: Study, column: Distribution, expected: Mass, checks: int, months: Sequence[int]
+    study: Study, column: Distribution, expected: Mass, checks: int, months: Sequence[int], looks: int
 ) -> tuple[Status, float, float]:
     actual = column.during(months)
     test = psi_test(expected, actual)
     levels = study.thresholds.psi
     if not test or min(expected.size, actual.size) < study.thresholds.min_outcomes:
         return Status.UNASSESSED, 1, 0
-    power = test.power(levels.amber or levels.red or 1, study.thresholds.significance / checks)
-    return study.alert(test.psi, levels, test.p, checks), test.p, power
+    material = levels.amber or levels.red or 1
+    status = study.alert(test.psi, levels, test.p_beyond(ORDINARY_SHIFT * material), checks * looks)
+    return status, test.p, test.power(material, study.thresholds.significance / checks)
 
 
 def _bin(column: Distribution, index: int, baseline: float, period: float, psi: float) -> Bin:
@@ -155,7 +157,8 @@ def _score_break(study: Study, scores: Scores) -> Iterator[Verdict]:
         for before, after in pairwise(months)
         if (step := psi_test(by_month[before][:-1], by_month[after][:-1]))
         and step.psi >= study.thresholds.score_break
-        and step.p * len(months) < study.thresholds.significance / RED_STRICTNESS
+        and step.p_beyond(ORDINARY_SHIFT * study.thresholds.score_break) * len(months)
+        < study.thresholds.significance / RED_STRICTNESS
     ]
     psi, before, after = max(breaks, default=(None, study.period, study.period))
     yield SCORE_BREAK.flag(breaks, subject=scores.name, value=psi, before=month_name(before), after=month_name(after))

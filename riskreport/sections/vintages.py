@@ -28,6 +28,7 @@ from riskreport.sections.core import Change, Check, Page, Section, Status, Study
 EARLY_AGE = 3  # months on book
 MEASURES = ("first_late", "first_bad")
 CURVES_SHOWN = 36
+MONTH_STRICTNESS = 5  # the search has had its chance
 MONTH_SWING = 0.15  # in the log of the rate
 EARLY_WARNING = Check("early_warning", Topic.EARLY_WARNING, ("early_warning_ratio",))
 LOST_LOANS = Check("lost_loans", Topic.EARLY_WARNING, ("unknown_share",))
@@ -113,7 +114,7 @@ def _status(study: Study, month: int, change: Change, checks: int) -> Status:
     levels = study.thresholds.early_warning_ratio
     status = study.rise_status(change, levels, checks)
     if status.is_alert and not _is_explained(study, month):
-        return study.alert(change.times, levels, change.p_beyond(MONTH_SWING), checks)
+        return study.alert(change.times, levels, change.p_beyond(MONTH_SWING), MONTH_STRICTNESS * checks)
     return status
 
 

@@ -25,8 +25,8 @@ MOST_VALUES = 50  # of a segment; the smaller ones are part of the rest
 UNNAMED = limits.CATEGORIES + 1
 MOST_STEPS = 5
 # How many independent tests each search is worth, from simulated healthy lenders.
-PORTFOLIO_TESTS = 15
-TESTS_A_VALUE = 25
+PORTFOLIO_TESTS = 35
+TESTS_A_VALUE = 20
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ class Searcher:
             return None
         by_quarter = replace(cells, age=cells.age // 3, cohort=cells.cohort // 12)
         step = hazards.portfolio_step(hazards.at_equal_score(by_quarter), [Kind.WHOLE_BOOK], self.months[-1] - 11)
-        return Found(step, self._status(step, 2 * PORTFOLIO_TESTS)) if step else None
+        return Found(step, self._status(step, PORTFOLIO_TESTS)) if step else None
 
     def _hazards(self, cells: Cells) -> Hazards:
         if self.portfolio.book:

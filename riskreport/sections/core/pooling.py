@@ -11,9 +11,11 @@ from riskreport.sections.core.study import Change, Study
 
 WANTED_POWER = 0.8
 LEAST_POWER = 0.5  # for green
+LOOKS = 2  # at the period, and at the pooled months
 SUSPICIOUS = 0.2  # the p-value at which a material change in the period is not pooled away
 
-Test = Callable[[Sequence[int]], tuple[Status, float, float]]  # of some months: the status, p-value and power
+# From some months and the number of looks that are taken, to the status, p-value and power.
+Test = Callable[[Sequence[int], int], tuple[Status, float, float]]
 
 
 def pools(study: Study, baseline: Sequence[int]) -> list[list[int]]:
@@ -26,24 +28,26 @@ def pools(study: Study, baseline: Sequence[int]) -> list[list[int]]:
 
 def judge_pooled(candidates: Sequence[Sequence[int]], test: Test) -> tuple[Status, Sequence[int]]:
     """The status, and the months that it rests on. A change in the period alone is never diluted."""
-    alone, p, power = test(candidates[0])
+    alone, p, power = test(candidates[0], 1)
+    if power < WANTED_POWER and len(candidates) > 1:
+        alone, _, _ = test(candidates[0], LOOKS)
     status = alone
     months = candidates[0]
     for more in () if alone.is_alert else candidates[1:]:
         if power >= WANTED_POWER:
             break
         months = more
-        status, _, power = test(months)
+        status, _, power = test(months, LOOKS)
     if status is Status.GREEN and alone is Status.UNASSESSED and p < SUSPICIOUS:
         return alone, candidates[0]
     return (Status.UNASSESSED if status is Status.GREEN and power < LEAST_POWER else status), months
 
 
-def approval_test(study: Study, change: Change | None, checks: int = 1) -> tuple[Status, float, float]:
+def approval_test(study: Study, change: Change | None, checks: int = 1, looks: int = 1) -> tuple[Status, float, float]:
     if not change:
         return Status.UNASSESSED, 1, 0
     levels = study.thresholds.approval_change
     rate = min(max(change.before.value, 0.05), 0.95)
     error = math.sqrt(rate * (1 - rate) * (1 / change.before.size + 1 / change.after.size))
     power = ndtr((levels.amber or levels.red or 1) / error + ndtri(study.thresholds.significance / checks / 2))
-    return study.approval_status(change, checks), change.p, float(power)
+    return study.approval_status(change, checks * looks), change.p, float(power)

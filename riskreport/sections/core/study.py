@@ -29,6 +29,13 @@ from riskreport.sections.core.unknowns import Unknowns, among_mature, among_youn
 T = TypeVar("T")
 
 LARGE_BOOK = 300  # loans; with no bad one among them, the rate is under 1% at 95% confidence
+ORDINARY_SWING = 0.4  # of the amber level; seasons and the economy alone move a rate about this far
+
+
+def _p_beyond(p: float, size: float, swing: float) -> float:
+    """The p-value of a change of this `size`, once a `swing` is added to its standard error."""
+    z = -float(ndtri(max(p, 1e-300) / 2))
+    return two_sided_p(z / math.hypot(1, z * swing / size)) if size else p
 
 
 @dataclass(frozen=True)
@@ -58,10 +65,7 @@ class Change:
 
     def p_beyond(self, swing: float) -> float:
         """Allowing for an ordinary swing, in the log of the rate, that is nobody's fault."""
-        if not 0 < self.times < math.inf or self.times == 1:
-            return self.p
-        z = -float(ndtri(max(self.p, 1e-300) / 2))
-        return two_sided_p(z / math.hypot(1, z * swing / math.log(self.times)))
+        return _p_beyond(self.p, math.log(self.times), swing) if self.times else self.p
 
     @property
     def values(self) -> dict[str, Any]:
@@ -202,7 +206,9 @@ class Study:
     def approval_status(self, change: Change | None, checks: int = 1) -> Status:
         if not change or min(change.before.size, change.after.size) < self.thresholds.min_outcomes:
             return Status.UNASSESSED
-        return self.alert(abs(change.difference), self.thresholds.approval_change, change.p, checks)
+        levels = self.thresholds.approval_change
+        swing = ORDINARY_SWING * (levels.amber or levels.red or 0)
+        return self.alert(abs(change.difference), levels, _p_beyond(change.p, change.difference, swing), checks)
 
     def rise_status(self, change: Change | None, levels: Levels, checks: int = 1) -> Status:
         """Of a bad rate. A few bad loans can show a rise, but not the lack of one."""
@@ -211,6 +217,15 @@ class Study:
         status = self.alert(change.times, levels, change.p, checks)
         bad_loans = sum(rate.value * rate.size for rate in (change.before, change.after))
         return Status.UNASSESSED if status is Status.GREEN and bad_loans < self.thresholds.min_outcomes else status
+
+    def portfolio_rise_status(self, change: Change | None, checks: int = 1) -> Status:
+        """The whole portfolio's bad rate also swings with the economy."""
+        levels = self.thresholds.delinquency_ratio
+        status = self.rise_status(change, levels, checks)
+        if not change or not status.is_alert:
+            return status
+        swing = ORDINARY_SWING * math.log(levels.amber or levels.red or 1)
+        return self.alert(change.times, levels, change.p_beyond(swing), checks)
 
     def of_cause(self, check: Check, cause: Found, subject: str = "") -> Verdict:
         """An alert that says where and since when, with any event that the team logged near its start."""

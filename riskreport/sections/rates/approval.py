@@ -103,9 +103,9 @@ class _Move:
 
 
 def _verdict(study: Study) -> Verdict:
-    def test(months: Sequence[int]) -> tuple[Status, float, float]:
+    def test(months: Sequence[int], looks: int) -> tuple[Status, float, float]:
         move = _Move.of(study, months)
-        return approval_test(study, move.unplanned if move else None)
+        return approval_test(study, move.unplanned if move else None, looks=looks)
 
     baseline = study.portfolio.span.baseline
     if not study.sees_declines:

@@ -9,6 +9,7 @@ from riskreport.months import Months
 from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
 from riskreport.sections.rates.months import MonthRow, amount_of, rate_by_amount
 
+AMOUNT_STRICTNESS = 5  # a few large loans make a sum less regular than its variance suggests
 DELINQUENCY_RATE = Check("delinquency_rate", Topic.DELINQUENCY, ("delinquency_ratio",))
 DELINQUENCY_LIMIT = Check("delinquency_limit", Topic.DELINQUENCY, ("max_delinquency_rate",))
 UNKNOWN_OUTCOMES = Check("unknown_outcomes", Topic.DELINQUENCY, ("unknown_share",))
@@ -87,7 +88,7 @@ def _against_the_baseline(study: Study) -> tuple[Change | None, Verdict]:
         study.portfolio.totals.during(side).delinquency_rate for side in (span.mature_baseline, span.recent)
     )
     change = Change.of(before, after)
-    status = study.rise_status(change, study.thresholds.delinquency_ratio)
+    status = study.portfolio_rise_status(change)
     if not change or status is Status.UNASSESSED:
         return change, DELINQUENCY_RATE.unassessed("too_few")
     verdict = DELINQUENCY_RATE.verdict(
@@ -124,7 +125,7 @@ def _by_amount(study: Study, by_count: Verdict) -> list[Verdict]:
     change = Change.of(*rates)
     if not change:
         return []
-    status = study.rise_status(change, study.thresholds.delinquency_ratio, checks=2)
+    status = study.portfolio_rise_status(change, checks=AMOUNT_STRICTNESS)
     verdict = study.on_outcomes(BY_AMOUNT.verdict(status, recent=Months.of(span.recent), **change.values))
     return [replace(verdict, is_quiet=by_count.status.is_alert or not status.is_alert)]
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -110,12 +111,13 @@ class Judge:
 
     def _on_approval(self, checks: int) -> Iterator[tuple[int, Verdict]]:
         for index in testable(self.study, [*self.approvals.values()][-1]):
-            status, months = judge_pooled([*self.approvals], lambda months: self._test(index, months, checks))  # noqa: B023
+            status, months = judge_pooled([*self.approvals], partial(self._test, index, checks))
             if changes := self._changes(self.approvals[tuple(months)], index):
                 verdict = self._verdict(SEGMENT_APPROVAL, status, index, *changes)
                 yield index, verdict.adding("months", months=Months.of(months))
 
-    def _test(self, index: int, months: Sequence[int], checks: int) -> tuple[Status, float, float]:
+    def _test(self, index: int, checks: int, months: Sequence[int], looks: int) -> tuple[Status, float, float]:
+        checks *= looks
         measure = self.approvals[tuple(months)]
         changes = self._changes(measure, index)
         if not changes or measure.after.cases.rows[index] < self.study.thresholds.min_segment:
@@ -138,9 +140,9 @@ def _approvals(study: Study, segment: Segment) -> dict[tuple[int, ...], Measure]
 
 def _if_it_stands_out(own: Status, *leads: Status) -> Status:
     """Its own change, if that is also beyond the rest's."""
-    if own is Status.GREEN or Status.GREEN in leads:
+    if Status.GREEN in (own, *leads):
         return Status.GREEN
-    return own if all(lead.is_alert for lead in leads) else Status.UNASSESSED
+    return max((own, *leads), key=lambda status: status.order)  # the mildest
 
 
 def _rates(own: Change, rest: Change) -> list[Rate]:

@@ -50,7 +50,7 @@ def verdict_on(study: Study, scores: Scores, rows: dict[int, MonthRow]) -> Verdi
         return NARROWING.unassessed(study.why_no_baseline(scores.span.baseline) or "too_few", scores.name)
     before = sum(baseline) / len(baseline)
     # `retained` is about the approval rate under a hard cutoff, so it is about as noisy.
-    noise = 2 * np.sqrt(before * max(1 - before, 0.05) * (1 / change.before.size + 1 / change.after.size))
+    noise = 3 * np.sqrt(before * max(1 - before, 0.05) * (1 / change.before.size + 1 / change.after.size))
     narrowed = before - now >= max(study.thresholds.narrowing, noise)
     status, wording = (Status.AMBER, "narrowed") if narrowed else (Status.GREEN, "steady")
     cutoffs = {scores.model.cutoff_risk(month) for month in scores.span.baseline} - {None}
