@@ -22,7 +22,7 @@ from riskreport.loans.states import DecisionCode
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-JOINT_GROUPS = 2000  # in a month; a pass that would make more is slower than two
+JOINT_GROUPS = 7000  # in a month; a pass that would make more is slower than two
 USUAL_STATES = 4
 
 
