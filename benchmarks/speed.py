@@ -1,6 +1,6 @@
-"""The speed targets, side by side with the peers: python -m benchmarks.speed [--quick]
+"""The speed targets, side by side with the peers: python -m benchmarks.speed [--quick | --huge]
 
---quick leaves out NannyML, Evidently and 100 million rows, which need about 25 GB of disk.
+--quick leaves out NannyML and Evidently. --huge adds 100 million rows, which need about 25 GB of disk.
 """
 
 import subprocess
@@ -100,7 +100,7 @@ def main():
         return
     for name in TOOLS:
         compared(f"10 million Parquet rows, against {name}", mine, peer(name, large))
-    for suffix in (".parquet", ".csv"):
+    for suffix in (".parquet", ".csv") if "--huge" in sys.argv else ():
         for millions in (10, 100):
             row(f"{millions} million rows, {suffix}", ours(bench_config(dataset(repeated, millions * MILLION, suffix))))
 

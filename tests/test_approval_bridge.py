@@ -57,7 +57,7 @@ def test_decline_reasons_count_once_an_application_and_the_one_that_grew_is_name
     data = declining(IN_PERIOD & (DATA.dti < 0.3))
     data["first"] = np.where(data.score < 600, "Low score", "Affordability")
     data["second"] = pd.Series("AFFORDABILITY", data.index).where(data.dti < 0.1)
-    data.loc[data.index[data.decision == "no"][-2:], "second"] = "Applicant one", "Applicant two"
+    data.loc[data.index[data.decision == "no"][-3:], ["first", "second"]] = "Applicant one"
     results = figures(config(data, decline_reason=["first", "second"]))
     is_given = (data.decision == "no") & ((data["first"] == "Affordability") | (data.second == "AFFORDABILITY"))
     shares = {str(row["reason"]).lower(): (row["share"], row["baseline_share"]) for row in results["decline_reasons"]}

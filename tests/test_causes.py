@@ -106,7 +106,7 @@ def test_a_rise_that_the_baseline_has_rolled_over_is_still_an_alert():
     data["bad"] = (np.random.default_rng(0).random(len(data)) < rates.repeat(2000)).astype(int)
     results = figures(config(data, decision=None, model=None))
     assert results["basis"]["baseline"] == {"from": "2024-01", "to": "2024-12"}
-    assert "delinquency_rate" in alerts(results) and "since Jan 2024" in finding(results, "delinquency_rate")["message"]
+    assert "delinquency_rate" in alerts(results) and "2023-11" <= results["causes"][0]["since"] <= "2024-03"
 
 
 def test_a_status_with_no_date_is_not_searched():
@@ -134,3 +134,11 @@ def test_a_values_months_vintages_and_rolls_equal_pandas():
     before = tape[(tape.month == "2025-11-01") & (tape.dpd == 30)]
     moves = before.merge(tape[(tape.month == "2025-12-01") & (tape.state != "repaid")], on="id")
     assert row["roll_rates"][1] == {"from": 30, "loans": len(moves), "rate": approx((moves.dpd_y >= 60).mean())}
+
+
+def test_a_tape_that_lacks_months_says_so():
+    lender = simulate(1, 30_000, troubles=[Trouble("whole_book", 31, 2.5)])
+    ended = searched(lender, tape=lender.tape[lender.tape.month < "2025-07"])
+    assert status(ended, "early_warning") == "unassessed"
+    gappy = searched(lender, tape=lender.tape[lender.tape.month != "2025-08-01"])
+    assert "may have started earlier" in finding(gappy, "early_warning")["message"]

@@ -114,3 +114,25 @@ def test_events_are_marked_on_the_charts_that_reach_them():
     page = report("2024-12", formats="html", events=events).paths["html"].read_text("utf-8")
     assert page.count("May 2024: New &lt;b&gt;panel") >= 3 and "Jan 2020: Long ago" not in page
     assert "Still to come" not in page
+
+
+def test_a_lasting_rise_keeps_its_start_and_then_lapses():
+    data = portfolio(120_000, 60, seed=1, start="2021-01")
+    data["bad"] = data.bad.mask((data.date > "2023-01") & (data.dti < 0.08) & data.bad.notna(), 1)
+    last, after = (report(period, data).results for period in ("2025-06", "2025-07"))
+    assert (last["causes"][0]["since"], status(last, "delinquency_rate")) == ("2023-01", "red")
+    assert [(one["id"], one["reason"]) for one in after["lapsed"]] == [("delinquency_rate", "absorbed")]
+
+
+def test_relabelled_declines_resolve_nothing():
+    data = DATA.assign(decision=DATA.decision.mask((DATA.date > "2024-10") & (DATA.dti < 0.3), "policy"))
+    labels = {"column": "decision", "approved": ["yes"], "declined": ["no"]}
+    report("2024-11", data, applications={"decision": labels | {"declined": ["no", "policy"]}})
+    later = report("2024-12", data, applications={"decision": labels | {"exclude": ["policy"]}}).results
+    assert {one["id"]: one["reason"] for one in later["lapsed"]}["approval_rate"] == "basis_changed"
+
+
+def test_an_event_that_is_not_a_month_is_named():
+    assert report("2024-12", events={"2024-05": ["One", "Two"]}).results["events"][0]["text"] == "One; Two"
+    with pytest.raises(ConfigError, match="events has 'June', which must be a month"):
+        report("2024-12", events={"June": "One"})

@@ -5,10 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from riskreport.config.secrets import without_secrets
+from riskreport.months import parse_month
 from riskreport.sections.core import Status
+from riskreport.sections.core.causes import STARTS
 from riskreport.sections.core.results import ConfigChange, Finding, Lapsed, Resolved, Results
 
 SHARED_LIMITS = ("significance", "min_outcomes")
+ON_THE_CUTOFF = ("approval_rate", "segment_approval", "narrowing", "overrides")
 UNLISTED = ("commentary", "email")  # one is new each month, and the other has addresses that readers may not see
 
 
@@ -48,19 +51,29 @@ def _why_not_resolved(alert: Finding, results: Results, previous: Results, chang
         return "not_checked"
     if status is not Status.GREEN:
         return "merged" if status.is_alert else "unassessed"
+    if results.incomplete and check.section != "data_quality":
+        return "unassessed"
     limits = (*check.limits, *SHARED_LIMITS)
     if any(previous.thresholds.get(key, results.thresholds[key]) != results.thresholds[key] for key in limits):
         return "limits_changed"
-    if check.section != "data_quality" and any(_redefines(change.key) for change in changes):
+    if check.section != "data_quality" and any(_redefines(change.key, alert) for change in changes):
         return "basis_changed"
+    latest = results.period if results.basis.outcome == "tape" else results.basis.judged.to
+    if latest and "since" in alert.values and parse_month(alert.values["since"]) <= parse_month(latest) - STARTS + 1:
+        return "absorbed"
     return None
 
 
-def _redefines(key: str) -> bool:
-    """What is bad, or what it is compared with."""
-    path = key.split(".")
-    is_outcome = path[0] == "outcome" and path[1:2] != ["source"]
-    return is_outcome or path[0] in ("baseline", "cohorts") or path[-1] in ("development_auroc", "pd_months")
+def _redefines(key: str, alert: Finding) -> bool:
+    """What is counted, or what it is compared with."""
+    block, *path = key.split(".")
+    if block == "models":
+        return (
+            "cutoff" in path if alert.check in ON_THE_CUTOFF else path[:1] == [alert.subject] and "cutoff" not in path
+        )
+    if block == "applications":
+        return path[:1] in (["decision"], ["date"], ["booked_on"], ["amount"], ["count"], ["weight"], ["missing"])
+    return block in ("baseline", "cohorts") or (block == "outcome" and path[:1] != ["source"])
 
 
 def _changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[ConfigChange]:

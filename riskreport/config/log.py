@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from riskreport.config.values import Block, Label, Month, Name
+from riskreport.config.values import Block, Label, Month, Name, as_list
 from riskreport.months import parse_month
+from riskreport.names import quoted
 
 
 class Accepted(Block):
@@ -19,7 +20,15 @@ class Accepted(Block):
 
 
 def _by_month(value: Any) -> Any:
-    return {parse_month(str(month)): text for month, text in value.items()} if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    events = {}
+    for month, texts in value.items():
+        try:
+            events[parse_month(str(month))] = "; ".join(str(text) for text in as_list(texts) if text is not None)
+        except ValueError as error:
+            raise ValueError(f"has {quoted(month)}, which {error}") from None
+    return events
 
 
-Events = Annotated[dict[int, Name], BeforeValidator(_by_month, json_schema_input_type=dict[str, str])]
+Events = Annotated[dict[int, Name], BeforeValidator(_by_month, json_schema_input_type=dict[str, str | list[str]])]

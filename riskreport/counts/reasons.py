@@ -1,7 +1,7 @@
 """Declined applications by month and reason."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -10,9 +10,9 @@ from riskreport import limits
 from riskreport.counts.cells import Cells
 from riskreport.counts.cubes import positions_of, spellings
 from riskreport.counts.planner import Planner, Request
-from riskreport.loans.labels import categories
+from riskreport.loans.labels import spelt
 from riskreport.loans.states import DecisionCode
-from riskreport.metrics.tally import Mass
+from riskreport.metrics.tally import Integers, Mass
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,28 @@ def _count(planner: Planner) -> Reasons:
     fields = [f"reason_{index}" for index in range(len(planner.settings.applications.decline_reason))]
     declined = planner.rows.keeping(*fields).where(nw.col("decision") == int(DecisionCode.DECLINED))
     found = [spellings(declined, planner.joined.applications.table, field, limits.CATEGORIES) for field in fields]
-    names, positions = categories(
+    names, positions = spelt(
         [None, *(value for values, _ in found for value in values)],
         [0, *(size for _, sizes in found for size in sizes)],
     )
-    if None in names:  # the rare ones are one reason
-        positions = [names.index(None) if names[position] is None else position for position in positions]
-    columns, mass = replace(declined, keys_rarely_repeat=False).by("month", *fields, labels=fields)
+    columns, mass = declined.by("month", *fields, labels=fields)
     ends = np.cumsum([1, *(len(values) for values, _ in found)]).tolist()
-    given = [
-        positions_of(columns[field], values, positions[start:end])
-        for field, (values, _), start, end in zip(fields, found, ends, ends[1:], strict=False)
-    ]
+    given = np.array(
+        [
+            positions_of(columns[field], values, positions[start:end])
+            for field, (values, _), start, end in zip(fields, found, ends, ends[1:], strict=False)
+        ]
+    )
+    each = _once_each(given, columns["month"], mass)
+    is_rare = each.mass.by(each["reason"], len(names)).rows < limits.FEWEST_NAMED
+    is_rare[0] = False  # the blank
+    return Reasons([*names, None], _once_each(np.where(is_rare[given], len(names), given), columns["month"], mass))
+
+
+def _once_each(given: Integers, months: Integers, mass: Mass) -> Cells:
+    """`given` has a row for each column of reasons. A blank counts only where there is no other."""
     in_order = np.sort(given, axis=0)[::-1]
     is_counted = np.vstack([np.ones_like(in_order[:1], bool), (in_order[1:] != in_order[:-1]) & (in_order[1:] > 0)])
-    month = np.broadcast_to(columns["month"], in_order.shape)
+    month = np.broadcast_to(months, in_order.shape)
     masses = Mass.joined([mass[chosen] for chosen in is_counted])
-    return Reasons(names, Cells({"month": month[is_counted], "reason": in_order[is_counted]}, masses))
+    return Cells({"month": month[is_counted], "reason": in_order[is_counted]}, masses)

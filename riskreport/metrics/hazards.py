@@ -96,7 +96,7 @@ def at_equal_score(hazards: Hazards) -> Hazards:
     )
 
 
-def portfolio_step(cells: Hazards, kinds: Sequence[Kind], first: int) -> Step | None:
+def portfolio_step(cells: Hazards, kinds: Sequence[Kind], first: int = 0) -> Step | None:
     """The likeliest rise in all loans from the month `first` on, in cells that are `at_equal_score`."""
     candidates = [
         (kind, since)
@@ -192,18 +192,19 @@ class _Model:
 
 def ratio_by_month(cells: Hazards, step: Step) -> dict[int, float]:
     """Events over those expected had there been no step, in the months that expect a few."""
-    factors = [step.covers(cells).astype(np.int64), cells.age, cells.band]
-    if step.value is not None:
-        factors += [cells.cohort, cells.calendar, cells.value]
-    cells = cells.scaled(np.prod(effects(cells, factors)[1:], axis=0))
-    own = cells if step.value is None else cells[cells.value == step.value]
-    usual = own[~step.covers(own)]
-    if not usual.events.sum():  # a newcomer
-        usual = cells[~step.covers(cells)]
-    months, month = np.unique(own.months(step.kind), return_inverse=True)
-    events = np.bincount(month, own.events)
-    expected = np.bincount(month, own.exposure) * usual.events.sum() / usual.exposure.sum()
-    return {int(months[at]): float(events[at] / expected[at]) for at in np.flatnonzero(expected >= FEWEST_EVENTS)}
+    inside = step.covers(cells)
+    factors = [inside.astype(np.int64), cells.age, cells.band, cells.value]
+    expected = cells.exposure * np.prod(effects(cells, factors)[1:3], axis=0)
+    months, month = np.unique(cells.months(step.kind), return_inverse=True)
+    is_own = np.ones_like(inside) if step.value is None else cells.value == step.value
+    if step.value is not None:  # at the rest's level in each month
+        seen, usual = (sums_by(month, one * ~is_own) for one in (cells.events, expected))
+        expected = expected * (seen / np.maximum(usual, 1e-9))[month]
+    before = is_own & ~inside
+    if cells.events @ before and expected @ before:
+        expected = expected * (cells.events @ before) / (expected @ before)
+    seen, usual = (sums_by(month, one * is_own) for one in (cells.events, expected))
+    return {int(months[at]): float(seen[at] / usual[at]) for at in np.flatnonzero(usual >= FEWEST_EVENTS)}
 
 
 def against_the_rest(hazards: Hazards) -> Hazards:
@@ -212,11 +213,11 @@ def against_the_rest(hazards: Hazards) -> Hazards:
     return hazards.scaled(np.prod(effects(hazards, factors)[:-1], axis=0))
 
 
-def value_steps(cells: Hazards, kinds: Sequence[Kind], first: int) -> Iterator[Step]:
+def value_steps(cells: Hazards, kinds: Sequence[Kind]) -> Iterator[Step]:
     """For each value that has enough events, its likeliest rise, in cells that are `against_the_rest`."""
     tables = {kind: _ByMonth.of(cells, kind) for kind in kinds}
     for value in np.unique(cells.value).tolist():
-        found = [one for table in tables.values() if (one := table.likeliest(value, first))]
+        found = [one for table in tables.values() if (one := table.likeliest(value))]
         if found:
             yield max(found, key=lambda one: one[0])[1]
 
@@ -245,7 +246,7 @@ class _ByMonth:
         sums = (sums_by(cell, one, math.prod(shape)).reshape(shape) for one in (cells.events, cells.exposure))
         return cls(kind, first + np.arange(shape[1]), *sums)
 
-    def likeliest(self, value: int, first: int, last: float = math.inf) -> tuple[float, Step] | None:
+    def likeliest(self, value: int, first: int = 0, last: float = math.inf) -> tuple[float, Step] | None:
         """With the log of its weight of evidence."""
         events, expected = (_sides(table, value) for table in (self.events, self.expected))
         is_allowed = (self.months >= first) & (self.months <= last)

@@ -38,7 +38,9 @@ class Causes:
 def analyse(study: Study) -> tuple[Causes, list[Verdict]]:
     verdicts = []
     if seasoned := study.search.seasoned:
-        verdicts.append(study.on_outcomes(study.of_cause(SEASONED_ARREARS, seasoned)).quiet_unless_alert())
+        verdicts.append(
+            study.of_cause(SEASONED_ARREARS, seasoned).not_green_under(study.search_doubt).quiet_unless_alert()
+        )
     return Causes(list(map(_cause, study.search.causes))), verdicts
 
 

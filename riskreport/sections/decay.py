@@ -21,6 +21,7 @@ from riskreport.sections.core import Change, Check, Page, Section, Status, Study
 from riskreport.sections.core.auroc import BARELY_RANKS
 from riskreport.sections.overrides import override_masks
 
+STRICTNESS = 2  # on small books this test is otherwise the commonest false alarm
 MANY_OVERRIDES = 0.02  # of decisions
 APPROVAL_MOVED = 0.05
 DECAY = Check("decay", Topic.RANKING, ("auroc_change",))
@@ -110,7 +111,7 @@ def _test(study: Study, scores: Scores) -> Decay:
     margin = Z95 * matched.standard_error
     level = study.thresholds.auroc_change
     p = two_sided_p(matched.change / matched.standard_error) if matched.standard_error else float(not matched.change)
-    status = study.alert(-matched.change, Levels(amber=level, red=level), p)
+    status = study.alert(-matched.change, Levels(amber=level, red=level), p, STRICTNESS)
     is_in_doubt = status.is_alert and _underwriters_may_explain_it(study, scores)
     return replace(
         raw,

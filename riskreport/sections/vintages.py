@@ -183,7 +183,7 @@ def _warnings(study: Study, tests: list[_Test]) -> list[Verdict]:
     if all(test.status is Status.UNASSESSED for test in tests):
         return [EARLY_WARNING.unassessed("too_few")]
     verdict = EARLY_WARNING.verdict(Status.GREEN, "elsewhere" if search.causes else "steady")
-    return [study.on_outcomes(verdict).not_green_under(study.early_doubt)]
+    return [verdict.not_green_under(study.search_doubt)]
 
 
 def _lost_loans(study: Study) -> Iterator[Verdict]:
@@ -234,7 +234,7 @@ def view(result: Vintages, page: Page) -> Iterator[Block]:
         young("older_bad_rate", "pct", lambda row: row.older_bad_rate),
         young("status", STATUS, lambda row: row.status),
     ]
-    yield Table("early_warning", t("vintages.table"), columns, shown=slice(-12, None))
+    yield Table("early_warning", t("vintages.table"), columns, shown=slice(-12, None), note=t("vintages.note"))
     point = columns_of(result.vintages)
     columns = [
         point("cohort", "month", lambda row: row.cohort),

@@ -52,7 +52,8 @@ def _worded(verdict: Verdict, section: str, words: Words) -> Finding:
     own_action = f"{key}.{verdict.wording}_action"
     action = own_action if own_action in words.messages else f"{key}.action"
     sentences = [f"reasons.{verdict.reason}" if verdict.reason else f"{key}.{verdict.wording}"]
-    sentences += [f"{key}.{wording}" for wording in verdict.more]
+    for wording in verdict.more:
+        sentences.append(f"{key}.{wording}" if f"{key}.{wording}" in words.messages else f"shared_sentences.{wording}")
     return Finding(
         id=verdict.id,
         check=check.id,

@@ -19,8 +19,8 @@ from riskreport.metrics.rates import two_sided_p
 from riskreport.metrics.tally import Floats, Integers
 from riskreport.sections.core.checks import Status, alert
 
-COHORTS = 36
-STARTS = 30  # the latest months, in any of which a step may start
+COHORTS = 48
+STARTS = 30  # months; an older step is taken into the fit, but is no longer told
 MOST_VALUES = 50  # of a segment; the smaller ones are part of the rest
 UNNAMED = limits.CATEGORIES + 1
 MOST_STEPS = 5
@@ -45,6 +45,7 @@ class Search:
     values: dict[tuple[str, str], Status] = field(default_factory=dict)  # of those that were tested and are no alert
     seasoned: Found | None = None  # among the loans that are past their window
     has_scores: bool = False
+    months: Sequence[int] = ()  # of the tape, that were searched
 
 
 @dataclass(frozen=True)
@@ -64,21 +65,34 @@ class Searcher:
         everyone = [self._hazards(cells) for cells in counted]
         if not everyone or everyone[0].events.sum() < 2 * hazards.FEWEST_EVENTS:
             return Search()
-        first = int(everyone[0].calendar.max()) - STARTS + 1
-        causes, values, rest = self._in_segments(segments, everyone, first)
+        causes, values, rest = self._in_segments(segments, everyone)
 
         cells = hazards.at_equal_score(rest)
         left = None
         for _ in range(MOST_STEPS):
-            step = hazards.portfolio_step(cells, self.kinds, first)
+            step = hazards.portfolio_step(cells, self.kinds)
             left = Found(step, self._status(step, PORTFOLIO_TESTS)) if step else None
             if not left or not left.status.is_alert:
                 break
-            if not any(one.column is None and one.step.kind is left.step.kind for one in causes):
+            is_told = any(one.column is None and one.step.kind is left.step.kind for one in causes)
+            if self._is_news(left.step) and not is_told:
                 causes.append(replace(left, months=hazards.ratio_by_month(cells, left.step)))
             cells = _with(cells, left.step)
+        if left and not self._is_news(left.step):
+            left = replace(left, status=Status.GREEN)
         causes.sort(key=lambda one: (one.status.order, -one.step.z))
-        return Search(causes, left, values, self._seasoned(window, causes), has_scores="band" in counted[0].columns)
+        return Search(
+            causes,
+            left,
+            values,
+            self._seasoned(window, causes),
+            has_scores="band" in counted[0].columns,
+            months=self.months,
+        )
+
+    def _is_news(self, step: Step) -> bool:
+        latest = self.months[-1] if self.portfolio.book else self.portfolio.span.judged[-1]
+        return step.since > latest - STARTS
 
     def _status(self, step: Step, tests: int) -> Status:
         by_chance = two_sided_p(step.z) * tests
@@ -86,11 +100,11 @@ class Searcher:
         return Status.GREEN if by_chance > 2 else alert(step.ratio, self.levels, by_chance, self.significance)
 
     def _in_segments(
-        self, segments: Sequence[Segment], everyone: list[Hazards], first: int
+        self, segments: Sequence[Segment], everyone: list[Hazards]
     ) -> tuple[list[Found], dict[tuple[str, str], Status], Hazards]:
         """The causes, the other values' statuses, and the hazards that are left for the portfolio to explain."""
         steps = [
-            list(self._named_steps(segment, hazards.against_the_rest(cells), first))
+            list(self._named_steps(segment, hazards.against_the_rest(cells)))
             for segment, cells in zip(segments, everyone, strict=False)
         ]
         tests = TESTS_A_VALUE * sum(map(len, steps))
@@ -99,12 +113,14 @@ class Searcher:
         rest = everyone[0]
         for index in sorted(range(len(steps)), key=lambda at: -max((step.z for step in steps[at]), default=0)):
             segment = segments[index]
-            found, left, explained = self._in_segment(segment, everyone[index], steps[index], first, tests)
-            statuses |= {(segment.name, _name(segment, step)): self._status(step, tests) for step in left}
+            found, left, explained = self._in_segment(segment, everyone[index], steps[index], tests)
+            statuses |= {
+                (segment.name, _name(segment, step)): self._status(step, tests) for step in filter(self._is_news, left)
+            }
             own = [one for one in found if self._status(self._beyond(causes, index, one.step), tests).is_alert]
             statuses |= {(segment.name, str(one.value)): Status.UNASSESSED for one in found}
             causes += [(index, one) for one in own]
-            if own:
+            if own or not found:  # an echo was taken in with its source
                 rest = _carried_over(everyone[index], explained, rest)
         return [one for _, one in causes], {key: one for key, one in statuses.items() if not one.is_alert}, rest
 
@@ -124,7 +140,7 @@ class Searcher:
         return replace(step, ratio=ratio, z=step.z * max(math.log(ratio), 0) / math.log(step.ratio))
 
     def _in_segment(
-        self, segment: Segment, cells: Hazards, steps: list[Step], first: int, tests: int
+        self, segment: Segment, cells: Hazards, steps: list[Step], tests: int
     ) -> tuple[list[Found], list[Step], Hazards]:
         earliest: dict[int | None, Step] = {}  # a value that got worse twice is told once, from its start
         original = cells
@@ -133,11 +149,12 @@ class Searcher:
             if not alerts:
                 break
             step = max(alerts, key=lambda one: one.z)
-            known = earliest.setdefault(step.value, step)
-            if step.kind is known.kind and step.since < known.since:
-                earliest[step.value] = hazards.value_step_at(hazards.against_the_rest(original), step)
+            if self._is_news(step):
+                known = earliest.setdefault(step.value, step)
+                if step.kind is known.kind and step.since < known.since:
+                    earliest[step.value] = hazards.value_step_at(hazards.against_the_rest(original), step)
             cells = _with(cells, step)
-            steps = list(self._named_steps(segment, hazards.against_the_rest(cells), first))
+            steps = list(self._named_steps(segment, hazards.against_the_rest(cells)))
         found = [
             Found(
                 step,
@@ -150,8 +167,8 @@ class Searcher:
         ]
         return [one for one in found if one.status.is_alert], steps, cells
 
-    def _named_steps(self, segment: Segment, cells: Hazards, first: int) -> Iterator[Step]:
-        for step in hazards.value_steps(cells, self.kinds, first):
+    def _named_steps(self, segment: Segment, cells: Hazards) -> Iterator[Step]:
+        for step in hazards.value_steps(cells, self.kinds):
             if step.value is not None and step.value < len(segment.values) and segment.values[step.value] is not None:
                 yield step
 

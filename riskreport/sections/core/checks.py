@@ -94,7 +94,7 @@ class Verdict:
     values: Mapping[str, Any] = field(default_factory=dict)
     reason: str | None = None  # why it is unassessed: reasons.REASON in the catalogue
     is_quiet: bool = False  # it is on record, but is no finding
-    more: tuple[str, ...] = ()  # further sentences, each findings.ID.NAME in the catalogue
+    more: tuple[str, ...] = ()  # further sentences, under findings.ID or shared_sentences
     explains: tuple[str, ...] = ()  # the ids of alerts that have the same cause, and are told within this one
 
     @property

@@ -18,6 +18,7 @@ from riskreport.counts.planner import Request
 from riskreport.counts.portfolio import Portfolio
 from riskreport.counts.scores import Scores
 from riskreport.counts.segments import Overlaps, Segments
+from riskreport.metrics.hazards import Kind
 from riskreport.metrics.rates import Rate, difference_p, two_sided_p
 from riskreport.months import UNDATED, month_name
 from riskreport.sections.core.causes import Found, Search, Searcher, reliable_months
@@ -30,6 +31,11 @@ T = TypeVar("T")
 
 LARGE_BOOK = 300  # loans; with no bad one among them, the rate is under 1% at 95% confidence
 ORDINARY_SWING = 0.4  # of the amber level; seasons and the economy alone move a rate about this far
+
+
+def _speaks_for_itself(value: str | None) -> bool:
+    """As broker does, and B, 36 and true do not."""
+    return bool(value and sum(map(str.isalpha, value)) > 2 and value.lower() not in ("true", "false", "yes"))
 
 
 def _p_beyond(p: float, size: float, swing: float) -> float:
@@ -160,6 +166,12 @@ class Study:
         young = self.young_unknowns
         return "lost_loans" if young and young.are_material(self.thresholds) and not self.has_short_tape else None
 
+    @property
+    def search_doubt(self) -> str | None:
+        """Why a search that found nothing may not be green."""
+        is_stale = any(one.role == "tape" for one in self.shortfalls)
+        return self.outcome_doubt or self.early_doubt or ("short_tape" if is_stale else None)
+
     @cached_property
     def outcome_doubt(self) -> str | None:
         """Why no outcome check may be green."""
@@ -237,11 +249,14 @@ class Study:
             subject=subject,
             column=cause.column,
             value=cause.value,
+            prefix="" if _speaks_for_itself(cause.value) else f"{cause.column} = ",
             since=month_name(step.since),
             ratio=step.ratio,
             goes="late" if self.portfolio.book and outcome and outcome.bad_at_least else "bad",
             at="score" if self.search.has_scores else "any",
         )
+        if step.kind is Kind.WHOLE_BOOK and step.since - 1 not in self.search.months:
+            verdict = verdict.adding("after_gap")
         near = [month for month in self.settings.events if -2 <= month - step.since <= 1]
         if not near:
             return verdict

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from riskreport.blocks import Tile
 from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import Estimate, Rate, ratio
-from riskreport.months import Months
+from riskreport.months import Months, month_name
 from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
 from riskreport.sections.core.pooling import approval_test, judge_pooled, pools
 from riskreport.sections.rates.bridge import Bridge, bridge_to, decline_reasons
@@ -34,7 +34,7 @@ class Approval:
     booked_amount_change: float | None  # against the month before, as a fraction
     baseline_rate: float | None
     change: float | None
-    amber_at: float | None  # on the side that the rate has moved to
+    amber_at: float | None  # on the side that the rate has moved to, and after any change of cutoff
     status: Status
     bridge: Bridge | None = None
 
@@ -46,9 +46,9 @@ def analyse(study: Study) -> tuple[Approval, list[Verdict]]:
     before = month_row(study, study.period - 1, totals.during([study.period - 1]))
     growth = None if now.booked_amount is None else ratio(now.booked_amount, before.booked_amount or 0)
     baseline = totals.during(study.portfolio.span.baseline).approval_rate if study.sees_declines else None
-    change = Change.of(baseline, cells.approval_rate)
+    move = _Move.of(study, [study.period]) if study.sees_declines else None
+    change = move.change if move else None
     verdict = _verdict(study)
-    bridged = bridge_to(study, [study.period], change.difference) if change else None
     approval = Approval(
         applications=now.applications,
         approved=now.approved,
@@ -63,9 +63,9 @@ def analyse(study: Study) -> tuple[Approval, list[Verdict]]:
         booked_amount_change=None if growth is None else growth - 1,
         baseline_rate=baseline.value if baseline else None,
         change=change.difference if change else None,
-        amber_at=_amber_at(change, study.thresholds.approval_change.amber),
+        amber_at=_amber_at(move.unplanned if move else None, study.thresholds.approval_change.amber),
         status=verdict.status,
-        bridge=bridged[0] if bridged else None,
+        bridge=move.bridge if move else None,
     )
     return approval, [
         verdict,
@@ -143,6 +143,8 @@ def _explained(study: Study, verdict: Verdict, move: _Move, months: Sequence[int
         parts = {name: part for name, part in vars(move.bridge).items() if name != "cutoff"}
         largest = max(parts, key=lambda name: direction * parts[name])
         verdict = verdict.adding("largest_part", part=largest, part_change=parts[largest])
+    elif (model := study.portfolio.live) and not model.model.covers(study.portfolio.span.baseline[0]):
+        verdict = verdict.adding("new_model", model=model.name, first=month_name(model.model.months[0]))
     if live := _losing_scores(study, months, move.unplanned.difference):
         verdict = replace(verdict, explains=(f"blanks:{live.model.score}", f"score_psi:{live.name}"))
     named = [one for one in decline_reasons(study, months) if one.reason]
@@ -170,6 +172,8 @@ def tiles(approval: Approval, months: list[MonthRow], page: Page) -> Iterator[Ti
     if "applications" in page.results.incomplete:
         dates = t("tiles.incomplete", month=page.results.period)
     notes = [] if approval.change is None else [t("tiles.against_baseline", change=approval.change)]
+    if approval.bridge and abs(approval.bridge.cutoff) >= WORTH_TELLING:
+        notes.append(t("tiles.from_cutoff", change=approval.bridge.cutoff))
     if approval.rate is None:
         notes.append(t("tiles.no_declines" if approval.applications else "tiles.no_applications"))
     else:
