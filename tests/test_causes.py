@@ -142,3 +142,9 @@ def test_a_tape_that_lacks_months_says_so():
     assert status(ended, "early_warning") == "unassessed"
     gappy = searched(lender, tape=lender.tape[lender.tape.month != "2025-08-01"])
     assert "may have started earlier" in finding(gappy, "early_warning")["message"]
+
+
+def test_a_channel_that_gets_better_puts_no_blame_on_the_others():
+    lender = simulate(9, 60_000, troubles=[Trouble("new_loans", 20, 0.4, "web")])
+    merged = lender.applications.assign(channel=np.where(lender.applications.channel == "web", "web", "other"))
+    assert causes(searched(lender, applications=merged)) == []

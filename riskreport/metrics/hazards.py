@@ -16,6 +16,7 @@ OUTCOMES = 0.1, 0.5  # both together, in outcomes that have no age
 FEWEST_EVENTS = 5
 FEWEST_BEFORE = 2  # months
 LATEST_MONTHS = 3
+OWN_SHARE = 0.4  # of a rise against the rest, in the log
 ROUNDS = 6
 
 
@@ -214,12 +215,17 @@ def against_the_rest(hazards: Hazards) -> Hazards:
 
 
 def value_steps(cells: Hazards, kinds: Sequence[Kind]) -> Iterator[Step]:
-    """For each value that has enough events, its likeliest rise, in cells that are `against_the_rest`."""
-    tables = {kind: _ByMonth.of(cells, kind) for kind in kinds}
+    """For each value that has enough events, its likeliest rise against the rest."""
+    relative = against_the_rest(cells)
+    alone = cells.scaled(np.prod(effects(cells, (cells.age, cells.band)), axis=0))
+    tables = {kind: _ByMonth.of(relative, kind) for kind in kinds}
+    own_tables = {kind: _ByMonth.of(alone, kind) for kind in kinds}
     for value in np.unique(cells.value).tolist():
-        found = [one for table in tables.values() if (one := table.likeliest(value))]
-        if found:
-            yield max(found, key=lambda one: one[0])[1]
+        if found := [one for table in tables.values() if (one := table.likeliest(value))]:
+            step = max(found, key=lambda one: one[0])[1]
+            # It also gains on the rest when the rest gets better, so it must have risen itself.
+            has_risen = own_tables[step.kind].own_ratio(value, step.since) > step.ratio**OWN_SHARE
+            yield step if has_risen else replace(step, ratio=1.0, z=0.0)
 
 
 def value_step_at(cells: Hazards, step: Step) -> Step:
@@ -245,6 +251,15 @@ class _ByMonth:
         cell = cells.value * shape[1] + cells.months(kind) - first
         sums = (sums_by(cell, one, math.prod(shape)).reshape(shape) for one in (cells.events, cells.exposure))
         return cls(kind, first + np.arange(shape[1]), *sums)
+
+    def own_ratio(self, value: int, since: int) -> float:
+        """From that month on, over before it. Infinite for a value with no event before."""
+        after = self.months >= since
+        events = self.events[value]
+        expected = self.expected[value]
+        if not (events @ ~after and expected @ after):
+            return math.inf
+        return float((events @ after) / (expected @ after) / ((events @ ~after) / (expected @ ~after)))
 
     def likeliest(self, value: int, first: int = 0, last: float = math.inf) -> tuple[float, Step] | None:
         """With the log of its weight of evidence."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from riskreport import limits
-from riskreport.config.thresholds import Levels
+from riskreport.config.thresholds import Levels, Thresholds
 from riskreport.counts.cells import Cells
 from riskreport.counts.exposures import OLDEST, Exposures, SeasonedExposures
 from riskreport.counts.portfolio import Portfolio
@@ -52,7 +52,7 @@ class Search:
 class Searcher:
     portfolio: Portfolio
     levels: Levels
-    significance: float
+    thresholds: Thresholds
     months: Sequence[int]  # of the tape, that can be relied on
 
     @property
@@ -97,16 +97,15 @@ class Searcher:
     def _status(self, step: Step, tests: int) -> Status:
         by_chance = two_sided_p(step.z) * tests
         # Among many starts, the likeliest often looks material.
-        return Status.GREEN if by_chance > 2 else alert(step.ratio, self.levels, by_chance, self.significance)
+        return (
+            Status.GREEN if by_chance > 2 else alert(step.ratio, self.levels, by_chance, self.thresholds.significance)
+        )
 
     def _in_segments(
         self, segments: Sequence[Segment], everyone: list[Hazards]
     ) -> tuple[list[Found], dict[tuple[str, str], Status], Hazards]:
         """The causes, the other values' statuses, and the hazards that are left for the portfolio to explain."""
-        steps = [
-            list(self._named_steps(segment, hazards.against_the_rest(cells)))
-            for segment, cells in zip(segments, everyone, strict=False)
-        ]
+        steps = [list(self._named_steps(segment, cells)) for segment, cells in zip(segments, everyone, strict=False)]
         tests = TESTS_A_VALUE * sum(map(len, steps))
         causes: list[tuple[int, Found]] = []
         statuses: dict[tuple[str, str], Status] = {}
@@ -154,7 +153,7 @@ class Searcher:
                 if step.kind is known.kind and step.since < known.since:
                     earliest[step.value] = hazards.value_step_at(hazards.against_the_rest(original), step)
             cells = _with(cells, step)
-            steps = list(self._named_steps(segment, hazards.against_the_rest(cells)))
+            steps = list(self._named_steps(segment, cells))
         found = [
             Found(
                 step,
@@ -169,7 +168,12 @@ class Searcher:
 
     def _named_steps(self, segment: Segment, cells: Hazards) -> Iterator[Step]:
         for step in hazards.value_steps(cells, self.kinds):
-            if step.value is not None and step.value < len(segment.values) and segment.values[step.value] is not None:
+            if step.value is None or step.value == UNNAMED or segment.values[step.value] is None:
+                continue
+            applications = segment.cells
+            since = step.since if step.kind is Kind.NEW_LOANS else 0
+            is_covered = (applications["value"] == step.value) & (applications["month"] >= since)
+            if applications.mass[is_covered].size >= self.thresholds.min_segment:
                 yield step
 
     def _seasoned(self, window: int, causes: Sequence[Found]) -> Found | None:

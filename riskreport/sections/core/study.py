@@ -135,7 +135,7 @@ class Study:
         tape = self.portfolio.calendar.tape_months
         short = [*(earlier_short_months(book, tape) if book else []), *([self.period] if self.has_short_tape else [])]
         levels = self.thresholds.early_warning_ratio if book else self.thresholds.delinquency_ratio
-        searcher = Searcher(self.portfolio, levels, self.thresholds.significance, reliable_months(tape, short))
+        searcher = Searcher(self.portfolio, levels, self.thresholds, reliable_months(tape, short))
         return searcher.search(outcome.window_months or 0)
 
     @cached_property
