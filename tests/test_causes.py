@@ -147,4 +147,4 @@ def test_a_tape_that_lacks_months_says_so():
 def test_a_channel_that_gets_better_puts_no_blame_on_the_others():
     lender = simulate(9, 60_000, troubles=[Trouble("new_loans", 20, 0.4, "web")])
     merged = lender.applications.assign(channel=np.where(lender.applications.channel == "web", "web", "other"))
-    assert causes(searched(lender, applications=merged)) == []
+    assert causes(searched(lender, ["channel"], merged)) == []
