@@ -25,8 +25,9 @@ MOST_VALUES = 50  # of a segment; the smaller ones are part of the rest
 UNNAMED = limits.CATEGORIES + 1
 MOST_STEPS = 5
 # How many independent tests each search is worth, from simulated healthy lenders.
-PORTFOLIO_TESTS = 35
-TESTS_A_VALUE = 20
+PORTFOLIO_TESTS = 50
+FRESH_TESTS = 6  # for the whole book's latest months, which are few and cannot wait
+TESTS_A_VALUE = 45
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Searcher:
         left = None
         for _ in range(MOST_STEPS):
             step = hazards.portfolio_step(cells, self.kinds)
-            left = Found(step, self._status(step, PORTFOLIO_TESTS)) if step else None
+            left = Found(step, self._status(step, self._tests(step))) if step else None
             if not left or not left.status.is_alert:
                 break
             is_told = any(one.column is None and one.step.kind is left.step.kind for one in causes)
@@ -93,6 +94,10 @@ class Searcher:
     def _is_news(self, step: Step) -> bool:
         latest = self.months[-1] if self.portfolio.book else self.portfolio.span.judged[-1]
         return step.since > latest - STARTS
+
+    def _tests(self, step: Step) -> int:
+        is_fresh = step.kind is Kind.WHOLE_BOOK and step.since > self.months[-1] - hazards.LATEST_MONTHS
+        return FRESH_TESTS if is_fresh else PORTFOLIO_TESTS
 
     def _status(self, step: Step, tests: int) -> Status:
         by_chance = two_sided_p(step.z) * tests
