@@ -81,13 +81,14 @@ def main():
     ours(bench_config(dataset(plain, 100_000, ".csv")), "html,pdf")  # fills the font and template caches
     row("Work", "riskreport", "Peer", "Speed", "Memory")
     against_the_script("100,000 CSV rows", dataset(plain, 100_000, ".csv"))
-    against_the_script("1 million CSV rows", dataset(plain, MILLION, ".csv"))
+    medium = dataset(plain, MILLION, ".csv")
+    mine = against_the_script("1 million CSV rows", medium)
     large, hard = dataset(plain, 10 * MILLION, ".parquet"), dataset(hardest, 10 * MILLION, ".parquet")
-    mine = against_the_script("10 million Parquet rows", large, ("html", "html,pdf"))
+    against_the_script("10 million Parquet rows", large, ("html", "html,pdf"))
     against_the_script("Shuffled, text ids, distinct scores", hard, id="id")
+    row("Of which selection bias, decay and cutoffs", f"{apart(selection_bias_seconds, hard):.2f} s")
     for rows in (100_000, 2 * MILLION):
         against_the_script(f"{rows:,} applications with a tape, in CSV files", dataset(monthly_files, rows, ""))
-    row("Of which selection bias, decay and cutoffs", f"{apart(selection_bias_seconds, hard):.2f} s")
     seconds, theirs = apart(auroc_from_arrays)
     row(
         "AUROC on 10 million scores, against scikit-learn",
@@ -99,7 +100,7 @@ def main():
     if "--quick" in sys.argv:
         return
     for name in TOOLS:
-        compared(f"10 million Parquet rows, against {name}", mine, peer(name, large))
+        compared(f"1 million CSV rows, against {name}", mine, peer(name, medium))
     for suffix in (".parquet", ".csv") if "--huge" in sys.argv else ():
         for millions in (10, 100):
             row(f"{millions} million rows, {suffix}", ours(bench_config(dataset(repeated, millions * MILLION, suffix))))
