@@ -29,9 +29,9 @@ def run(
     """
     # Imported here, so that `riskreport --help` and `riskreport.metrics` stay quick.
     from riskreport.config import load_config
-    from riskreport.pipeline import run_on_demand
+    from riskreport.portfolios import run_report
 
-    return run_on_demand(load_config(config, out=out), period, formats)
+    return run_report(load_config(config, out=out), period, formats)
 
 
 def __getattr__(name: str) -> Any:

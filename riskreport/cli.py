@@ -70,7 +70,7 @@ def run(
 
     config = load_config(config_path, out=out, mailing=email)
     from riskreport.console import progress, summary
-    from riskreport.pipeline import run_on_demand
+    from riskreport.portfolios import run_report
 
     if email or eml:
         from riskreport.delivery.dispatch import mail_on_demand
@@ -79,45 +79,58 @@ def run(
         email_of(config.settings)
         formats += ",pdf"
     with progress():
-        report = run_on_demand(config, period, formats)
+        report = run_report(config, period, formats)
     print(summary(report))
     if eml:
         eml.write_bytes(report_message(report.typed, report.paths["pdf"].read_bytes(), config.settings).content)
         print(eml)
     if email:
         print(f"Mailed to {', '.join(mail_on_demand(config, report))}")
+    if report.problems:
+        raise RiskReportError("\n".join(["Not every portfolio is up to date.", *report.problems]), code="portfolios")
     if fail_on and report.status in (fail_on, Level.RED):
         raise typer.Exit(FAIL_ON_EXIT_CODE)
 
 
 @app.command()
 def init(
-    data: Annotated[str, typer.Argument(metavar="DATA_FILE", help="A file of applications.", show_default=False)],
+    data: Annotated[str, typer.Argument(metavar="DATA_FILE", help="Applications, or a tape.", show_default=False)],
+    tape: Annotated[str | None, typer.Argument(metavar="[TAPE_FILE]", help="Their tape.", show_default=False)] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, the file's name with .yaml.")] = None,
     encoding: Annotated[str | None, typer.Option(help="If it is not UTF-8: cp949, cp1252...")] = None,
     sheet: Annotated[str | None, typer.Option(help="The worksheet to read.")] = None,
 ) -> None:
-    """Draft a commented config from a data file."""
+    """Draft a commented config from a data file, or from applications and their tape."""
     from riskreport.draft.write import draft_config
 
     target = out or Path(f"{Path(data).name.partition('.')[0].strip('*_') or 'riskreport'}.yaml")
     if target.exists():
         raise ConfigError(f"{target} already exists. Name another file with --out.", code="file_exists")
     options = {key: value for key, value in {"encoding": encoding, "sheet": sheet}.items() if value}
-    draft = draft_config(data, options, target.absolute().parent, _ask)
+    draft = draft_config([data, tape] if tape else [data], options, target.absolute().parent, _ask)
     target.write_text(draft.text, "utf-8")
     step = "Fill in the lines marked FILL IN" if draft.needs_filling else "Check the guessed columns"
     print(f"Wrote {target}. {step}, then: riskreport run {target}")
+    if not draft.needs_filling and _ask("Build the first report now?", ["yes", "no"]) == "yes":
+        run(target)
 
 
 def _ask(question: str, answers: list[str]) -> str:
-    """One of the answers, or a whole number if none is listed."""
+    """One of the answers, of which the first letters will do; or a whole number if none is listed."""
     if not sys.stdin.isatty():
         return ""
     from rich.prompt import IntPrompt, Prompt
     from rich.text import Text
 
-    return Prompt.ask(Text(question), choices=answers) if answers else str(IntPrompt.ask(Text(question)))
+    while True:
+        try:
+            typed = Prompt.ask(Text(f"{question} [{'/'.join(answers)}]")) if answers else IntPrompt.ask(Text(question))
+        except EOFError:
+            return ""
+        exact = [one for one in answers if one.lower() == str(typed).lower()]
+        begun = exact or [one for one in answers if typed and one.lower().startswith(str(typed).lower())]
+        if len(begun) == 1 or not answers:
+            return begun[0] if answers else str(typed)
 
 
 @app.command()

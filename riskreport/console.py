@@ -63,12 +63,17 @@ def summary(report: Report) -> str:
     page_one = summary_of(report.typed, settings)
     status = words.format_field(report.status, "status")
     lines = [f"{settings.title or settings.name}, {report.period}: {status}. {page_one.verdict}"]
+    lines += [f"  {page_one.scope}"] if page_one.scope else []
     lines += [f"  {tile.label}: {tile.value} ({tile.dates})" for tile in page_one.tiles]
     for alert in page_one.alerts[:SHOWN_FINDINGS]:
         lines.append(f"  [{words.format_field(alert.status, 'status')}] {alert.title}. {alert.message}")
     if len(page_one.alerts) > SHOWN_FINDINGS:
         lines.append("  " + words("page.more_findings", count=len(page_one.alerts) - SHOWN_FINDINGS).rstrip(":"))
-    lines.append(f"  {words('findings.selection_bias.title')}: {' '.join(page_one.caveat)}")
+    if page_one.caveat:
+        lines.append(f"  {words('findings.selection_bias.title')}: {' '.join(page_one.caveat)}")
+    for card in page_one.cards:
+        figures = "; ".join(f"{figure.label} {figure.value}" for figure in card.figures)
+        lines.append(f"  [{words.format_field(card.status, 'status')}] {card.title}: {card.problem or figures}")
     printable = ["".join(character for character in line if character.isprintable()) for line in lines]
     return "\n".join(printable + [str(path) for path in report.paths.values()])
 

@@ -26,6 +26,11 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", printable(name)).casefold().split())
 
 
+def words_of(name: str) -> str:
+    """A column's name in lower case, with a space between its words."""
+    return name_key(re.sub(r"[\W_]|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name))
+
+
 def label_key(label: object) -> str:
     """Like `name_key`, and also the same for labels that are one number. A blank gives ""."""
     if label is None or label != label:

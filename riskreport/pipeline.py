@@ -1,7 +1,7 @@
 """One run, start to end."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import UTC, date, datetime
 
 from riskreport.archive.changes import with_changes
@@ -16,7 +16,10 @@ from riskreport.render.outputs import FILE_NAMES, chosen_formats, render_files
 from riskreport.report import Report
 from riskreport.sections.assembly.analysis import analyse, count
 from riskreport.sections.assembly.document import document_of
+from riskreport.sections.core.results import Results
 from riskreport.sections.data_quality import stale_reasons
+
+Make = Callable[[Config, int | None, Collection[str], date], Report]
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +27,6 @@ log = logging.getLogger(__name__)
 def build(
     config: Config, period: int | None, formats: Collection[str], today: date, *, hold_stale: bool = False
 ) -> Report:
-    settings = config.settings
     log.info("Reading and counting")
     portfolio = count(config, period, today)
 
@@ -34,6 +36,11 @@ def build(
     if hold_stale and (reasons := stale_reasons(results)):
         raise StaleDataError(" ".join(reasons), code="stale", subject=", ".join(results.incomplete))
 
+    return save(config, results, formats)
+
+
+def save(config: Config, results: Results, formats: Collection[str]) -> Report:
+    settings = config.settings
     log.info("Rendering")
     with Folder(settings.archive_folder).locked() as folder, open_record(folder.path) as record:
         claim_folder(config)
@@ -50,7 +57,7 @@ def build(
     return Report(results.period, results.status.value, paths, results=stored, typed=results, settings=settings)
 
 
-def run_on_demand(config: Config, period: str | None, formats: str | Collection[str]) -> Report:
+def run_on_demand(config: Config, period: str | None, formats: str | Collection[str], make: Make = build) -> Report:
     """Build the report, and enter the run in the record."""
     chosen = chosen_formats(formats)
     folder = config.settings.archive_folder
@@ -61,13 +68,13 @@ def run_on_demand(config: Config, period: str | None, formats: str | Collection[
     started = datetime.now(UTC)
     refuse_foreign_folder(config)
     if not folder.exists():  # a first run that fails leaves nothing behind
-        report = build(config, month, chosen, date.today())
+        report = make(config, month, chosen, date.today())
         with open_record(folder) as record:
             record.add_run(Run(stamp(started), report.period, "run", report.status, ""))
         return report
     with open_record(folder) as record, record.running(started, period, "run") as ending:
         try:
-            report = build(config, month, chosen, date.today())
+            report = make(config, month, chosen, date.today())
         except Exception as error:
             ending.outcome = "failed"
             ending.detail = str(as_ours(error))

@@ -4,6 +4,7 @@ import html
 import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
 from riskreport.archive.owner import refuse_foreign_folder
@@ -13,7 +14,8 @@ from riskreport.delivery.due import next_run
 from riskreport.delivery.job import overdue
 from riskreport.delivery.message import report_message
 from riskreport.delivery.smtp import connect
-from riskreport.errors import DeliveryError, OutputError, RiskReportError
+from riskreport.errors import ConfigError, DeliveryError, OutputError, RiskReportError
+from riskreport.portfolios import load_portfolios
 from riskreport.render.pages import render_page
 from riskreport.render.pdf import render_pdf
 from riskreport.sections.assembly.analysis import analyse, count
@@ -28,8 +30,9 @@ def check(path: Path) -> Iterator[tuple[str, str | RiskReportError]]:
     config = load_config(path)
     yield "config", "valid"
     pages: list[str] = []
+    portfolios = {f"data of {file.name}": one for file, one in load_portfolios(config).items()} or {"data": config}
     parts: dict[str, Callable[[], str]] = {
-        "data": lambda: _data(config, pages),
+        **{name: partial(_data, one, pages) for name, one in portfolios.items()},
         "fonts": lambda: _fonts(config, pages),
         "output": lambda: _output(config),
         "schedule": lambda: _schedule(config),
@@ -42,7 +45,9 @@ def check(path: Path) -> Iterator[tuple[str, str | RiskReportError]]:
             yield name, error
 
 
-def _data(config: Config, pages: list[str]) -> str:
+def _data(config: Config | ConfigError, pages: list[str]) -> str:
+    if isinstance(config, ConfigError):
+        raise config
     results = analyse(config, count(config, None, date.today()))
     document = document_of(results, config.settings, config.settings.sections)
     pages.append(render_page(document, results.as_json(), config.settings))

@@ -10,6 +10,7 @@ from riskreport.config import Settings
 from riskreport.render.pages import render_page
 from riskreport.render.tables import flat_columns
 from riskreport.sections.assembly.document import document_of
+from riskreport.sections.assembly.overview import Overview
 from riskreport.sections.core.results import Results
 from riskreport.wording import Words
 
@@ -25,6 +26,11 @@ class Report:
     results: dict[str, Any] = field(repr=False)  # as in results.json
     typed: Results = field(repr=False)
     settings: Settings = field(repr=False)
+
+    @property
+    def problems(self) -> list[str]:
+        """Of a summary: a line for each portfolio that failed or is stale."""
+        return self.typed.of(Overview).problems if self.typed.is_summary else []
 
     @cached_property
     def tables(self) -> dict[str, "pd.DataFrame"]:

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 import pypdf
 import pytest
+from ruamel.yaml import YAML
 from scipy.special import expit
 
 from benchmarks import simulation
+from riskreport.draft.write import draft_config
 from riskreport.errors import DataError
 from riskreport.months import parse_month
 
@@ -161,6 +163,13 @@ def cli(*arguments, env=None, **options):
     )
     assert "Traceback" not in done.stderr and "Unexpected" not in done.stderr, done.stderr
     return done
+
+
+def drafted(*files):
+    """What `init` writes with nobody to ask, saved as draft.yaml."""
+    draft = draft_config(list(map(str, files)), {}, Path.cwd(), lambda *_: "")
+    Path("draft.yaml").write_text(draft.text, "utf-8")
+    return YAML(typ="safe").load(draft.text)
 
 
 def pdf_pages(path):

@@ -129,10 +129,11 @@ def test_oversized_and_self_expanding_configs_are_refused(tmp_path):
 
 
 def test_the_shipped_configs_fit_the_schema_and_load(monkeypatch):
-    monkeypatch.setenv("LENDING_CLUB", "loans.csv")
+    for variable in ("LENDING_CLUB", "FANNIE_MAE", "FREDDIE_MAC", "HMDA", "FINERACT"):
+        monkeypatch.setenv(variable, "loans.csv")
     schema = json.loads(cli("schema").stdout)
     for path in (ROOT / "configs").glob("*.yaml"):
         jsonschema.validate(YAML(typ="safe").load(path), schema)
-        assert load_config(path).settings.models
+        assert load_config(path).settings.name
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"applications": {"source": "a.csv", "segmnets": []}}, schema)

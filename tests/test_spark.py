@@ -178,3 +178,38 @@ def test_intervals_and_sas_day_numbers_on_spark(spark):
     outcome = {"column": "late", "bad_at_least": 90, "window_months": 0}
     results = figures(config({"table": "late", "date_format": "sas"}, outcome=outcome) | SPARK)
     assert (results["period"], results["delinquency"]["bad"]) == ("2024-12", data.bad.sum())
+
+
+def test_filters_derived_columns_scorecards_and_fairness(spark):
+    data = typed(portfolio(2500)).assign(debt=lambda data: data.index % 40, text=lambda data: data.score.astype(str))
+    data.to_parquet("loans.parquet")
+    models = {"web": MODEL | {"applies_to": {"kind": ["online"]}}, "rest": {"score": "load", "higher_is": "riskier"}}
+    settings = config(
+        "loans.parquet",
+        keep={"amount": {"at_least": 1000}, "date": {"at_most": "2024-11"}},
+        drop={"channel": ["na"]},
+        derived={
+            "load": {"of": "amount", "divided_by": "debt"},
+            "size": {"of": "amount", "edges": [9000]},
+            "kind": {"of": "channel", "groups": {"online": ["web"]}},
+        },
+        segments=["size", "dti", "text"],
+        protected=["kind"],
+        top={"models": models},
+    )
+    assert without(figures(settings | SPARK)) == without(figures(settings))
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_a_filtered_tape_alone(spark, is_wide):
+    tape = simulate(2, 500, 5).tape.assign(kind=lambda tape: tape.id % 3)
+    outcome = {"source": "tape.parquet", "id": "id", "bad_at_least": 60, "window_months": 2}
+    if is_wide:
+        wide = tape.pivot(index=["id", "kind"], columns="month", values="dpd")
+        wide.set_axis(months := wide.columns.strftime("%Y-%m"), axis=1).reset_index().to_parquet("tape.parquet")
+        outcome["months"] = {month: month for month in months}
+    else:
+        typed(tape, "month").to_parquet("tape.parquet")
+        outcome |= {"date": "month", "column": "dpd"}
+    settings = {"applications": {"drop": {"kind": [0]}, "segments": ["kind"]}, "outcome": outcome}
+    assert without(figures(settings | SPARK)) == without(figures(settings))

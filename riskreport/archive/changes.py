@@ -20,8 +20,11 @@ def with_changes(results: Results, folder: Folder, mailed: Mapping[str, str]) ->
         if mailed and period not in mailed:
             return None
         found = folder.find_pdf(period, mailed[period]) if mailed else None
-        return found[0] if found else folder.results(period)
+        stored = found[0] if found else folder.results(period)
+        return None if stored and stored.is_summary else stored
 
+    if results.is_summary:
+        return results
     earlier = (as_reported(name) for name in reversed(folder.periods()) if name < results.period != "all")
     previous = next(filter(None, earlier), None)
     if previous:

@@ -29,13 +29,14 @@ def entries(folder: Folder) -> list[Entry]:
     found = []
     for period in reversed(folder.periods()):
         if results := folder.results(period):
-            rates = results.of(Rates)
-            model = results.of(Ranking).models.get(results.basis.headline_model or "")
+            rates = None if results.is_summary else results.of(Rates)
+            headline = results.basis.headline_model
+            model = results.of(Ranking).models[headline] if headline else None
             entry = Entry(
                 period=period,
                 status=results.status,
-                approval_rate=rates.approval.rate,
-                delinquency_rate=rates.delinquency.rate,
+                approval_rate=rates.approval.rate if rates else None,
+                delinquency_rate=rates.delinquency.rate if rates else None,
                 auroc=model.auroc.value if model else None,
                 files=[name for name in FILE_NAMES.values() if (folder.path / period / name).is_file()],
                 revisions=folder.revisions(period),

@@ -27,6 +27,7 @@ def _as_owner(config: Config, is_scheduled: bool) -> _Owner:
         return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
     data = [config.recorded.get(key) for key in ("applications", "outcome", "models", "classifiers")]
+    data += config.recorded.get("portfolios", [])
     team = [config.recorded.get("email", {}).get(key) for key in ("to", "cc", "bcc")]
     return _Owner(str(config.path), digest(data), digest(team), is_scheduled)
 

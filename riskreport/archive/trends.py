@@ -12,6 +12,7 @@ from riskreport.sections.core.results import ConfigChange, Finding, Lapsed, Reso
 
 SHARED_LIMITS = ("significance", "min_outcomes")
 ON_THE_CUTOFF = ("approval_rate", "segment_approval", "narrowing", "overrides")
+WHAT_IS_COUNTED = ("decision", "date", "booked_on", "amount", "count", "weight", "missing", "keep", "drop", "derived")
 UNLISTED = ("commentary", "email")  # one is new each month, and the other has addresses that readers may not see
 
 
@@ -72,7 +73,7 @@ def _redefines(key: str, alert: Finding) -> bool:
             "cutoff" in path if alert.check in ON_THE_CUTOFF else path[:1] == [alert.subject] and "cutoff" not in path
         )
     if block == "applications":
-        return path[:1] in (["decision"], ["date"], ["booked_on"], ["amount"], ["count"], ["weight"], ["missing"])
+        return bool(path) and path[0] in WHAT_IS_COUNTED
     return block in ("baseline", "cohorts") or (block == "outcome" and path[:1] != ["source"])
 
 

@@ -3,6 +3,7 @@
 from riskreport.blocks.chart import Band, Bars, Chart, Layer, Level, Line, Rule, Zone
 from riskreport.blocks.document import (
     Block,
+    Card,
     Definitions,
     Document,
     Item,
@@ -21,6 +22,7 @@ __all__ = [
     "Band",
     "Bars",
     "Block",
+    "Card",
     "Chart",
     "Column",
     "Definitions",

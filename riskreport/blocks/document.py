@@ -13,7 +13,7 @@ ACCEPTED_SHOWN = 4  # on page one
 @dataclass(frozen=True)
 class Text:
     text: str
-    style: Literal["paragraph", "aside"] = "paragraph"
+    style: Literal["paragraph", "aside", "heading"] = "paragraph"
     lead: str = ""  # in bold, before it
 
 
@@ -74,24 +74,39 @@ class Tile:
 
 
 @dataclass(frozen=True)
+class Card:
+    """One portfolio in a summary."""
+
+    title: str
+    status: str
+    link: str | None
+    problem: str
+    figures: Sequence[Tile]
+    findings: Sequence[Item]
+    more: str
+
+
+@dataclass(frozen=True)
 class Summary:
     """Page one, which the email and the console repeat."""
 
     period: str
     status: str
-    baseline: str
     verdict: str
-    tiles: Sequence[Tile]
-    alerts: Sequence[Item]
-    in_full: Sequence[Item]  # the findings that page one has room for, worst first
-    named: Sequence[Item]  # the further alerts that it has room to name
-    accepted: Sequence[Item]
-    more_alerts: str
-    lapsed: str
-    resolved: str
-    restated: str
-    caveat_status: str
-    caveat: Sequence[str]
+    baseline: str = ""
+    scope: str = ""  # the filter, if there is one
+    tiles: Sequence[Tile] = ()
+    alerts: Sequence[Item] = ()
+    in_full: Sequence[Item] = ()  # the findings that page one has room for, worst first
+    named: Sequence[Item] = ()  # the further alerts that it has room to name
+    accepted: Sequence[Item] = ()
+    more_alerts: str = ""
+    lapsed: str = ""
+    resolved: str = ""
+    restated: str = ""
+    caveat_status: str = ""
+    caveat: Sequence[str] = ()
+    cards: Sequence[Card] = ()  # in place of all those, for several portfolios
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from riskreport.config.rows import Conditions, Derived, population_of, refuse_circles
 from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Zone, as_list
 from riskreport.months import LAST_MONTH, UNDATED, parse_month
-from riskreport.names import label_key, name_key
+from riskreport.names import label_key, quoted
 
 
 class Source(Block):
@@ -27,6 +28,9 @@ class Source(Block):
     )
     sheet: Name | None = Field(default=None, description="The worksheet's name.")
     columns: Names = Field(default=(), description="The columns, in order, of a file with no header.")
+    positions: dict[Name, Annotated[int, Field(ge=1, le=10_000)]] = Field(
+        default={}, description="Or some of its columns, each with its number from 1."
+    )
     rename: dict[Name, Name] = Field(default={}, description="This source's column names, mapped to the config's.")
     constants: dict[Name, Label] = Field(
         default={}, description="Columns that this source lacks, with their one value."
@@ -60,7 +64,18 @@ class Source(Block):
             raise ValueError("needs exactly one of path, url (with query) and table")
         if bool(self.url) != bool(self.query):
             raise ValueError("needs url and query together for a database; a file's URL goes under path")
+        if self.columns and self.positions:
+            raise ValueError("takes columns or positions, not both")
+        if len(set(self.positions.values())) < len(self.positions):
+            raise ValueError("has two names for one position")
         return self
+
+    def header_for(self, width: int) -> list[str]:
+        """The names of a file with no header, whose rows are this wide. Empty if it has one."""
+        names = {position: name for name, position in self.positions.items()}
+        if not names:
+            return list(self.columns)
+        return [names.get(position, f"column_{position}") for position in range(1, width + 1)]
 
 
 def _as_sources(value: Any) -> list[Any]:
@@ -92,7 +107,7 @@ class Decision(Block):
 class Applications(Block):
     """One row an application."""
 
-    source: Sources
+    source: Sources | None = Field(default=None, description="Without it, each loan's earliest row on the tape.")
     id: Name | None = Field(default=None, description="With it, a later file's row replaces an earlier file's.")
     loan_id: Name | None = Field(default=None, description="The id that outcomes are keyed by, if it is not id.")
     date: Name | None = Field(default=None, description="The application date. Without it the data is one snapshot.")
@@ -111,8 +126,16 @@ class Applications(Block):
         default={}, description="A feature's codes. Each has a bin of its own."
     )
 
-    def codes_of(self, feature: str) -> tuple[str, ...]:
-        return next((codes for name, codes in self.missing.items() if name_key(name) == name_key(feature)), ())
+    protected: Names = Field(default=(), description="Columns for the fairness table.")
+    keep: Conditions = Field(default={}, description="Only rows that meet all of these count.")
+    drop: Conditions = Field(default={}, description="Rows that meet any of these do not.")
+    derived: dict[Name, Derived] = Field(default={}, max_length=200, description="Columns made from others.")
+
+    @field_validator("derived")
+    @classmethod
+    def _no_circle(cls, derived: dict[str, Derived]) -> dict[str, Derived]:
+        refuse_circles(derived)
+        return derived
 
 
 def _as_cutoffs(value: Any) -> Any:
@@ -140,6 +163,7 @@ class Model(Block):
     first: Month | None = Field(default=None, alias="from", description="The model's first month.")
     last: Month | None = Field(default=None, alias="to", description="The model's last month.")
     cutoff: Cutoffs = Field(default={}, description="The riskiest approved score, or one for each month it changed.")
+    applies_to: Conditions = Field(default={}, description="The rows that it scores: those that meet all of these.")
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -152,6 +176,11 @@ class Model(Block):
     def months(self) -> tuple[int, int]:
         """Its first and last."""
         return self.first or UNDATED, self.last or LAST_MONTH
+
+    @property
+    def population(self) -> frozenset[object]:
+        """Empty for all applicants. Only models of different populations can be live at once."""
+        return population_of(self.applies_to)
 
     def covers(self, month: int) -> bool:
         return self.months[0] <= month <= self.months[1]
@@ -195,7 +224,7 @@ class RecordDate(Block):
 class Marker(Block):
     """The labels in a column that mark a state, such as written off or closed."""
 
-    column: Name
+    column: Name | None = Field(default=None, description="By default, the outcome's own.")
     values: Labels = Field(min_length=1)
 
 
@@ -207,6 +236,32 @@ def _as_extraction_month(value: Any) -> int | str:
     return "today" if value == "today" else parse_month(str(value))
 
 
+def _by_month(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    columns: dict[int, str] = {}
+    for month, column in value.items():
+        try:
+            number = parse_month(str(month))
+        except ValueError as error:
+            raise ValueError(f"has {quoted(month)}, which {error}") from None
+        if not column or number in columns or column in columns.values():
+            raise ValueError(f"needs one column for each month, and each once; see {month}")
+        columns[number] = str(column)
+    return dict(sorted(columns.items()))
+
+
+def _as_column_or_months(value: Any) -> Any:
+    return _by_month(value) if isinstance(value, dict) else {UNDATED: value}
+
+
+MonthColumns = Annotated[dict[int, Name], BeforeValidator(_by_month, json_schema_input_type=dict[str, str])]
+# One column is kept under UNDATED.
+TapeColumn = Annotated[
+    dict[int, Name], BeforeValidator(_as_column_or_months, json_schema_input_type=str | dict[str, str])
+]
+
+
 class Outcome(Block):
     """What became of each loan."""
 
@@ -215,7 +270,8 @@ class Outcome(Block):
     date: Annotated[RecordDate, BeforeValidator(_as_record_date, json_schema_input_type=str | RecordDate)] | None = (
         Field(default=None, description="With a date the source is a tape: one row a loan and month.")
     )
-    column: Name
+    column: Name | None = Field(default=None, description="Required, unless months is given.")
+    months: MonthColumns = Field(default={}, description="A wide tape, one row a loan: each month's column.")
     bad_at_least: float | None = Field(default=None, gt=0, description="A loan is bad from this many units past due.")
     unit: Literal["days", "months"] = "days"
     bad: Labels = ()
@@ -226,7 +282,7 @@ class Outcome(Block):
     )
     also_bad: Marker | None = Field(default=None, description="Written off: bad whatever the arrears.")
     closed: Marker | None = Field(default=None, description="Repaid. It decides what is open, in place of the balance.")
-    balance: Name | None = None
+    balance: TapeColumn = Field(default={}, description="A column; on a wide tape, one for each month.")
     window_months: int | None = Field(
         default=None, ge=0, le=480, description="Months until an outcome counts; 0: final."
     )
@@ -237,8 +293,17 @@ class Outcome(Block):
     known_for_all: bool = Field(default=False, description="Declined applicants have outcomes too.")
 
     @property
+    def is_tape(self) -> bool:
+        return bool(self.date or self.months)
+
+    @property
+    def column_name(self) -> str:
+        """For messages."""
+        return self.column or span_of(self.months)
+
+    @property
     def kind(self) -> str:
-        if self.date:
+        if self.is_tape:
             return "tape"
         if self.is_status:
             return "status"
@@ -247,7 +312,13 @@ class Outcome(Block):
     @property
     def is_status(self) -> bool:
         """The outcome is a status on the day of extraction, so older months have had longer to go bad."""
-        return self.date is None and self.window_months != 0 and not self.within_window
+        return not self.is_tape and self.window_months != 0 and not self.within_window
+
+
+def span_of(columns: dict[int, str]) -> str:
+    """The columns of a wide tape, for a message."""
+    names = list(columns.values())
+    return " to ".join(dict.fromkeys([names[0], names[-1]]))
 
 
 class Classifier(Block):

@@ -14,6 +14,8 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from riskreport import limits
 from riskreport.errors import ConfigError
 
+FILL_IN = "FILL IN"  # a draft's mark on a key that it could not fill
+
 KeyPath = tuple[str | int, ...]
 
 
@@ -29,6 +31,20 @@ class Document:
     content: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    parent: "Document | None" = None  # the one that it extends
+    inherited: set[KeyPath] = field(default_factory=set)
+
+    @property
+    def chain(self) -> list["Document"]:
+        return [self, *(self.parent.chain if self.parent else [])]
+
+    def origin_of(self, at: KeyPath) -> "Document":
+        is_inherited = any(at[:depth] in self.inherited for depth in range(1, len(at) + 1))
+        return self.parent.origin_of(at) if self.parent and is_inherited else self
+
+    def place_of(self, at: KeyPath) -> str:
+        line = self.line_of(at)
+        return f"{self.name}, line {line}" if line else self.name
 
     def line_of(self, at: KeyPath) -> int | None:
         """The key's line, or that of its nearest parent when the key is absent."""
@@ -43,7 +59,8 @@ def read_document(path: Path) -> Document:
             raise ConfigError(
                 f"{path} is over the limit of {limits.CONFIG_BYTES:,} bytes for a config.", code="over_limit"
             )
-        root = YAML(typ="base", pure=True).compose(raw.decode("utf-8-sig"))
+        text = raw.decode("utf-8-sig")
+        root = YAML(typ="base", pure=True).compose(text)
     except OSError as error:
         raise ConfigError(f"Cannot read the config {path}: {error.strerror}.", code="config_unreadable") from None
     except UnicodeDecodeError:
@@ -57,7 +74,7 @@ def read_document(path: Path) -> Document:
     except YAMLError as error:
         raise ConfigError(_syntax_message(path, error), code="config_syntax") from None
     document = Document(str(path), lines={(): 1})
-    document.content = None if root is None else _Builder(document).build(root, ())
+    document.content = None if root is None else _Builder(document, text).build(root, ())
     return document
 
 
@@ -75,8 +92,9 @@ def _syntax_message(path: Path, error: YAMLError) -> str:
 
 
 class _Builder:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, text: str) -> None:
         self.document = document
+        self.marked_lines = {number for number, line in enumerate(text.split("\n")) if f"# {FILL_IN}" in line}
         self.values = 0
 
     def build(self, node: Node, at: KeyPath) -> Any:
@@ -107,6 +125,10 @@ class _Builder:
                 for parent in reversed(parents):
                     merged |= parent
                 continue
+            if value is None and key_node.start_mark.line in self.marked_lines:
+                self.document.problems.append(
+                    Problem((*at, key), f"is marked {FILL_IN}. Fill it in, or delete the line")
+                )
             if key in own:
                 self.document.problems.append(Problem((*at, key), "appears twice"))
             own[key] = value

@@ -4,6 +4,7 @@ import os
 import re
 import typing
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,8 +12,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from riskreport.config.document import Document, KeyPath, Problem, read_document
-from riskreport.config.rules import broken_rules
+from riskreport.config.document import FILL_IN, Document, KeyPath, Problem, read_document
+from riskreport.config.extending import with_own_folders, with_parents
+from riskreport.config.rules import broken_rules, with_shared_source
 from riskreport.config.secrets import hidden_variables, without_secrets
 from riskreport.config.settings import Contacts, Settings
 from riskreport.errors import ConfigError
@@ -42,6 +44,8 @@ class Config:
     own_archive: Path  # where the schedule keeps this report, whatever `out` says
     recorded: dict[str, Any]  # as typed, without secrets
     hidden: dict[str, str] = field(repr=False)
+    files: tuple[Path, ...] = ()  # its own, and those that it extends
+    out: Path | None = None  # in place of its output
 
     def hide(self, text: str) -> str:
         """The text with `${NAME}` back in place of each variable that may be a secret."""
@@ -58,20 +62,21 @@ def load_config(
 ) -> Config:
     """Read and validate a config. `out` replaces its output. Only `mailing` needs the email's variables."""
     if isinstance(source, Mapping):
-        return _validated(Document("config", source), None, out, mailing)
+        return _validated(Document("config", _plain(source)), None, out, mailing)
     return _validated(read_document(Path(source)), Path(source).absolute(), out, mailing)
 
 
 def _validated(document: Document, path: Path | None, out: str | os.PathLike[str] | None, mailing: bool) -> Config:
     folder = path.parent if path else Path.cwd()
-    typed = _plain(document.content)
+    document = with_parents(document)
+    typed = document.content
     if not isinstance(typed, dict):
         raise ConfigError(
             f"{document.name} must be a mapping with at least applications: {{source: FILE}}.", code="config_invalid"
         )
 
     unset: list[Problem] = []
-    content = _with_variables(typed, (), unset)
+    content = with_own_folders(_with_variables(typed, (), unset), document)
     context: dict[str, Any] = {"folder": folder}
     if not mailing and (in_email := [problem.at for problem in unset if problem.at[0] == "email"]):
         if all(at[1:2] == ("smtp",) for at in in_email):
@@ -80,8 +85,8 @@ def _validated(document: Document, path: Path | None, out: str | os.PathLike[str
         else:
             del content["email"]
         unset = [problem for problem in unset if problem.at[0] != "email"]
-    content = _named(content, path)
-    problems = [*document.problems, *unset, *broken_rules(_filled(content))]
+    content = with_shared_source(_named(content, path))
+    problems = [*(one for file in document.chain for one in file.problems), *unset, *broken_rules(_filled(content))]
     settings = _as(Settings, content, context, document, problems)
     own_archive = settings.archive_folder
     if out is not None:
@@ -93,16 +98,20 @@ def _validated(document: Document, path: Path | None, out: str | os.PathLike[str
         own_archive=own_archive,
         recorded=without_secrets(_filled(typed)),
         hidden=hidden_variables(typed),
+        files=tuple(Path(one.name).absolute() for one in document.chain[not path :]),
+        out=None if out is None else settings.output,
     )
 
 
 def load_contacts(path: Path) -> Contacts:
     """Only as much of a config as it takes to tell its owner that the rest is wrong."""
     document = read_document(path)
-    typed = _plain(document.content)
+    with suppress(ConfigError):
+        document = with_parents(document)
+    typed = document.content
     kept = {key: typed[key] for key in Contacts.model_fields if isinstance(typed, dict) and key in typed}
     unset: list[Problem] = []
-    content = _named(_with_variables(kept, (), unset), path)
+    content = _named(with_own_folders(_with_variables(kept, (), unset), document), path)
     return _as(Contacts, content, {"folder": path.absolute().parent}, document, unset)
 
 
@@ -189,14 +198,16 @@ def _blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _messages(document: Document, problems: list[Problem]) -> Iterator[str]:
+    marked = {problem.at for problem in problems if FILL_IN in problem.text}
     for problem in sorted(dict.fromkeys(problems), key=lambda problem: document.line_of(problem.at) or 0):
+        if problem.at in marked and FILL_IN not in problem.text:
+            continue
         # A single source is validated as a list of one, whose index the file does not have.
         at = tuple(
             step
             for depth, step in enumerate(problem.at, 1)
-            if isinstance(step, str) or problem.at[:depth] in document.lines
+            if isinstance(step, str) or any(problem.at[:depth] in one.lines for one in document.chain)
         )
-        line = document.line_of(at)
-        where = f"{document.name}, line {line}" if line else document.name
         key = ".".join(step for step in at if isinstance(step, str))
-        yield f"{where}: {key or 'the config'} {problem.text}{'' if problem.text.endswith(('?', '.')) else '.'}"
+        stop = "" if problem.text.endswith(("?", ".")) else "."
+        yield f"{document.origin_of(at).place_of(at)}: {key or 'the config'} {problem.text}{stop}"

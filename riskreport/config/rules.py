@@ -13,9 +13,38 @@ from riskreport.config.values import as_list
 from riskreport.months import parse_month
 from riskreport.names import did_you_mean, label_key, name_key, quoted
 
+USUAL_WINDOW = 12  # months
+
+
+def with_shared_source(config: dict[str, Any]) -> dict[str, Any]:
+    """A tape that is the only source may be typed under either block. It goes under outcome, with its id."""
+    applications = dict(_block(config, "applications"))
+    outcome = dict(_block(config, "outcome"))
+    if not _is_tape(outcome) or not isinstance(config.get("applications"), dict | None):
+        return config
+    if outcome.get("source") is None and applications.get("source") is not None:
+        outcome["source"] = applications.pop("source")
+    if applications.get("source") is None:
+        outcome["id"] = outcome.get("id") or applications.get("loan_id") or applications.get("id")
+        if outcome.get("window_months") is None:
+            outcome["window_months"] = USUAL_WINDOW
+    return config | {"applications": applications, "outcome": outcome}
+
+
+def _is_tape(outcome: dict[str, Any]) -> bool:
+    return bool(outcome.get("date") or outcome.get("months"))
+
 
 def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
     applications = _block(config, "applications")
+    if config.get("portfolios"):
+        for key in config.keys() & {"applications", "outcome", "models", "classifiers"}:
+            yield Problem((key,), "belongs in each portfolio's own config, not beside portfolios")
+        return
+    has_tape = _is_tape(_block(config, "outcome"))
+    is_dated = has_tape or "date" in applications
+    if "source" not in applications and not has_tape and isinstance(config.get("applications", {}), dict):
+        yield Problem(("applications", "source"), "is required, unless outcome is a tape or the config has portfolios")
     yield from _labels_in_two_lists(
         _block(applications, "decision"),
         ("applications", "decision"),
@@ -24,11 +53,14 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
         "declined",
         "exclude",
     )
-    for key in ("segments", "features", "decline_reason"):
+    ids = [applications.get("id"), applications.get("loan_id")]
+    if "source" not in applications:
+        ids.append(_block(config, "outcome").get("id"))
+    for key in ("segments", "features", "decline_reason", "protected"):
         names = [name_key(str(name)) for name in as_list(applications.get(key, []))]
         if len(set(names)) < len(names):
             yield Problem(("applications", key), "names a column twice")
-        if any(name_key(str(applications.get(own, ""))) in names for own in ("id", "loan_id")):
+        if any(name_key(str(own)) in names for own in ids if own):
             yield Problem(("applications", key), "names the id column, whose values would identify applicants")
     if "approval_probability" in applications and "decision" not in applications:
         yield Problem(("applications", "approval_probability"), "needs applications.decision")
@@ -42,16 +74,20 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
     if "booked_on" in applications and "date" not in applications:
         yield Problem(("applications", "booked_on"), "needs applications.date")
     features = [str(name) for name in as_list(applications.get("features", []))]
+    features += [*segments, *map(str, as_list(applications.get("protected", [])))]
+    features += [*_block(applications, "keep"), *_block(applications, "drop")]
+    for name in (derived := _block(applications, "derived")):
+        features += [str(_block(derived, name).get(key)) for key in ("of", "divided_by")]
     for name in _block(applications, "missing"):
         if name_key(name) not in map(name_key, features):
             fix = did_you_mean(name, features) or " A score's codes go under its model."
             yield Problem(("applications", "missing", name), "is not listed under features." + fix)
     for name in _block(config, "models"):
-        yield from _model_rules(_block(config["models"], name), ("models", name), dated="date" in applications)
+        yield from _model_rules(_block(config["models"], name), ("models", name), dated=is_dated)
     if _block(config, "outcome"):
         yield from _outcome_rules(config["outcome"], applications)
     for key in ("baseline", "schedule", "events"):
-        if key in config and applications and "date" not in applications:
+        if key in config and applications and not is_dated:
             yield Problem((key,), "needs applications.date")
 
 
@@ -113,18 +149,24 @@ def _outcome_rules(outcome: dict[str, Any], applications: dict[str, Any]) -> Ite
         for key in ("bad",) if outcome.get("blank_means") == "current" else ("bad", "good"):
             if outcome.get(key) in (None, []):
                 yield problem(key, f"is required: list the {key} labels, or give bad_at_least for days past due")
-    if "date" in applications and "window_months" not in outcome:
+    if "months" in outcome:
+        yield from (problem(key, "cannot be used with months") for key in ("column", "date") if key in outcome)
+    elif "column" not in outcome:
+        yield problem("column", "is required")
+    if "balance" in outcome and isinstance(outcome["balance"], dict) != ("months" in outcome):
+        yield problem("balance", "must have a column for each month on a wide tape, and be one column on any other")
+    if ("date" in applications or _is_tape(outcome)) and "window_months" not in outcome:
         yield problem("window_months", "is required: the months a loan has to go bad, or 0 if outcomes are final")
     if "source" in outcome:
         if "id" not in outcome:
-            yield problem("id", "is required to join outcome.source to the applications")
-        if not {"id", "loan_id"} & applications.keys():
+            yield problem("id", "is required: the column that identifies a loan")
+        if "source" in applications and not {"id", "loan_id"} & applications.keys():
             yield Problem(("applications", "id"), "is required (or loan_id) to join outcome.source")
     else:
-        yield from (problem(key, "needs outcome.source") for key in ("id", "date") if key in outcome)
-    if "date" in outcome:
-        if "date" not in applications:
-            yield problem("date", "makes the outcome a tape, which needs applications.date")
+        yield from (problem(key, "needs outcome.source") for key in ("id", "date", "months") if key in outcome)
+    if _is_tape(outcome):
+        if "date" not in applications and "decision" in applications:
+            yield Problem(("applications", "date"), "is required with a decision and a tape: declines have no record")
         if label_key(outcome.get("window_months")) == "0":
             yield problem("window_months", "must be at least 1 on a tape")
         yield from (

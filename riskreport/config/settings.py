@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from riskreport.config.data import Applications, Classifier, Model, Outcome
+from riskreport import limits
+from riskreport.config.data import Applications, Classifier, Model, Outcome, Source
 from riskreport.config.delivery import Email, Schedule
 from riskreport.config.log import Accepted, Events
 from riskreport.config.thresholds import Thresholds
 from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names, as_list
 from riskreport.months import UNDATED, parse_month
-from riskreport.names import did_you_mean
+from riskreport.names import did_you_mean, name_key
 from riskreport.sections import NAMES
 from riskreport.wording import languages
 
@@ -111,7 +112,10 @@ class Settings(Contacts):
         default=12, description="How many of the newest mature months are judged, or all."
     )
     baseline: Baseline | None = None
-    applications: Applications
+    portfolios: Annotated[tuple[LocalPath, ...], BeforeValidator(as_list, json_schema_input_type=list[str])] = Field(
+        default=(), max_length=limits.PORTFOLIOS, description="Other configs. This one is then their summary."
+    )
+    applications: Applications = Applications()
     models: dict[Name, Model] = Field(
         default={}, description="The live one is the first whose months cover the period."
     )
@@ -148,6 +152,24 @@ class Settings(Contacts):
             if name not in NAMES:
                 raise ValueError(f"has no {name!r}.{did_you_mean(name, NAMES)} The sections are {', '.join(NAMES)}")
         return tuple(dict.fromkeys(names))
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.applications.date or self.has_tape)
+
+    @property
+    def has_tape(self) -> bool:
+        return bool(self.outcome and self.outcome.is_tape)
+
+    def codes_of(self, column: str) -> tuple[str, ...]:
+        """What stands for no number in a column of the applications, as a feature or as a score."""
+        listed = [*self.applications.missing.items(), *((one.score, one.missing) for one in self.models.values())]
+        return tuple(code for name, codes in listed if name_key(name) == name_key(column) for code in codes)
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """Of the applications' columns."""
+        return self.applications.source or (self.outcome and self.outcome.source) or ()
 
     @property
     def timezone(self) -> str | None:

@@ -78,6 +78,7 @@ class Thresholds(Limits):
     override_share: Levels = Field(
         default=Levels(amber=0.05), description="Approvals beyond the cutoff, of all approvals."
     )
+    fairness_ratio: Share = Field(default=0.8, description="A group's approval rate over the best-placed group's.")
     volume_jump: float = Field(default=2, gt=1, description="Times the usual monthly volume.")
     blank_jump: Share = Field(default=0.10, description="The rise in a column's share of blanks.")
     unseen_share: Share = Field(

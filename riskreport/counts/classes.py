@@ -37,7 +37,7 @@ class Predictions(Request[dict[str, Classes]]):
 def _with_known_class(planner: Planner, actual: str) -> Tabulator:
     """When the class is the loan's outcome, declined and immature applications do not have one."""
     outcome = planner.settings.outcome
-    if not outcome or outcome.source or name_key(actual) != name_key(outcome.column):
+    if not outcome or outcome.source or name_key(actual) != name_key(outcome.column_name):
         return planner.rows
     known = planner.rows.mature().where(nw.col("outcome") != int(OutcomeCode.UNKNOWN))
     return known if outcome.known_for_all else known.where(*Among.LOANS.conditions())

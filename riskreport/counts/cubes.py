@@ -44,8 +44,9 @@ class Category(Key):
     """Each value's position among the axis's names."""
 
     def axis(self, planner: Planner) -> Axis:
-        values, sizes = spellings(planner.rows, planner.joined.applications.table, self.field, limits.CATEGORIES)
-        names, positions = categories(values, sizes)
+        table = planner.joined.applications.table
+        values, sizes = spellings(planner.accounts, table, self.field, limits.CATEGORIES)
+        names, positions = categories(values, sizes, table.fields[self.field].order)
         decode = partial(positions_of, values=values, positions=positions)
         return Axis(Dimension(self.field, len(values), nw.col(self.field), decode), names)
 

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
 from riskreport.counts.cells import Cells
-from riskreport.counts.cubes import Band, Whole
+from riskreport.counts.cubes import Whole
 from riskreport.counts.planner import Among, Dimension, Planner, Request
+from riskreport.counts.score_bands import equal_edges, score_bands, thinned
 from riskreport.counts.segments import segment_axes
 from riskreport.loans.histories import NEVER
 from riskreport.loans.queries import small
-from riskreport.metrics.tally import FINE_BINS, quantile_positions
 
 SCORE_BANDS = 8
 OLDEST = 24  # months on book
@@ -27,7 +26,8 @@ class Exposures(Request[list[Cells]]):
     """
 
     def plan(self, planner: Planner) -> Callable[[], list[Cells]]:
-        if not (planner.settings.outcome and planner.joined.calendar.is_dated):
+        outcome = planner.settings.outcome
+        if not (outcome and planner.joined.calendar.is_dated) or outcome.is_status:
             return list
         keys = _band(planner)
         among = Among.APPLICATIONS
@@ -61,14 +61,9 @@ def _ages(planner: Planner, oldest: int) -> dict[str, Dimension]:
 
 
 def _band(planner: Planner) -> dict[str, Dimension]:
-    scores = planner.headline
-    if not scores:
-        return {}
-    every = max(1, len(scores.cells) // (100 * FINE_BINS))
-    cells = scores.cells.only("risk").take(slice(None, None, every))
-    loans = cells.take(cells.booked)
-    if not len(loans):
-        return {}
-    order = np.argsort(loans["risk"], kind="stable")
-    ends = quantile_positions(loans.mass.total[order], np.arange(1, SCORE_BANDS) / SCORE_BANDS)
-    return {"band": planner.now(Band(scores.column, tuple(np.unique(loans["risk"][order][ends]).tolist()))).dimension}
+    edges = []
+    for scores in planner.leads:
+        cells = thinned(scores.cells)
+        if cells.booked.any():
+            edges.append((scores, equal_edges(cells.take(cells.booked), SCORE_BANDS)))
+    return score_bands(edges)

@@ -84,7 +84,7 @@ class _Feature:
 
     @property
     def listed_codes(self) -> tuple[str, ...]:
-        return self.planner.settings.applications.codes_of(self.name)
+        return self.planner.settings.codes_of(self.name)
 
     @property
     def has_outcomes(self) -> bool:
@@ -136,7 +136,7 @@ class _Feature:
         text = pa.chunked_array(columns[self.field]).combine_chunks().dictionary_encode(null_encoding="encode")
         distinct = text.dictionary.cast(pa.string())
         position = np.asarray(text.indices)
-        decimal = next((source.decimal for source in self.planner.settings.applications.source if source.decimal), None)
+        decimal = next((source.decimal for source in self.planner.settings.sources if source.decimal), None)
         numbers = loose_numbers(distinct, decimal).to_numpy(zero_copy_only=False)
 
         in_baseline = np.isin(columns["month"], self.planner.span.baseline)

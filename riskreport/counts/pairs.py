@@ -14,20 +14,31 @@ from riskreport.counts.tabulator import Tabulator
 
 @dataclass(frozen=True)
 class Pair:
+    champion: Scores
+    challenger: Scores
     cells: Cells  # the applicants whom two models scored in months that both are judged on, by `risk` and `rival` risk
     is_grouped: bool
 
 
 @dataclass(frozen=True)
-class Pairs(Request[dict[str, Pair]]):
-    """The headline model against each other one that shares a judged month with it."""
+class Pairs(Request[list[Pair]]):
+    """Each leading model against each of its challengers that shares a judged month with it."""
 
-    def plan(self, planner: Planner) -> Callable[[], dict[str, Pair]]:
-        champion = planner.headline
-        if not champion:
-            return dict
-        rivals = [one for one in planner.scores.values() if one is not champion and _shared_months(champion, one)]
-        return lambda: {rival.name: _count(planner.rows, champion, rival) for rival in rivals}
+    def plan(self, planner: Planner) -> Callable[[], list[Pair]]:
+        leads = [one.name for one in planner.leads]
+        has_several = len(leads) > 1
+        contests = [
+            (champion, rival)
+            for champion in planner.leads
+            for rival in planner.scores.values()
+            if rival.name not in leads and _shared_months(champion, rival) and not (has_several and rival.is_live)
+        ]
+
+        def counted() -> list[Pair]:
+            pairs = [_count(planner.rows, champion, rival) for champion, rival in contests]
+            return [pair for pair in pairs if len(pair.cells) or not has_several]
+
+        return counted
 
 
 def _shared_months(champion: Scores, challenger: Scores) -> list[int]:
@@ -46,4 +57,4 @@ def _count(rows: Tabulator, champion: Scores, challenger: Scores) -> Pair:
     # The months are all mature and are not told apart, so one of them stands for all. The order
     # keeps the rounding of later sums from depending on the engine.
     cells = both.with_columns(month=nw.lit(months[0])).cells("risk", "rival", order=["risk", "rival", "kind"])
-    return Pair(cells, is_grouped)
+    return Pair(champion, challenger, cells, is_grouped)

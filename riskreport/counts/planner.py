@@ -17,7 +17,7 @@ from riskreport.counts.scores import Scores
 from riskreport.counts.tabulator import Tabulator
 from riskreport.loans.calendar import Span
 from riskreport.loans.joining import Joined
-from riskreport.loans.states import DecisionCode
+from riskreport.loans.states import ON_THE_BOOK, DecisionCode
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -50,8 +50,11 @@ class Among(Enum):
     APPLICATIONS = auto()
     LOANS = auto()
     LOANS_ON_TAPE = auto()  # with a record that is not blank
+    ACCOUNTS = auto()  # those, and any that count in the book alone
 
     def conditions(self) -> list[nw.Expr]:
+        if self is Among.ACCOUNTS:
+            return [nw.col("decision").is_in(ON_THE_BOOK), ~nw.col("first_bad").is_null()]
         is_booked = nw.col("decision") == int(DecisionCode.BOOKED)
         if self is Among.LOANS_ON_TAPE:
             return [is_booked, ~nw.col("first_bad").is_null()]
@@ -66,6 +69,7 @@ class Dimension:
     size: int  # about how many values it has
     values: nw.Expr
     decode: Callable[[Any], NDArray[Any]] | None = None  # from the labels, as Arrow holds them
+    other_fields: tuple[str, ...] = ()  # that the values are made from
 
 
 @dataclass(eq=False)
@@ -81,9 +85,10 @@ class Planner:
     settings: Settings
     joined: Joined
     rows: Tabulator  # the counted applications
+    accounts: Tabulator  # those, and any loans that count in the book alone
     span: Span
     scores: Mapping[str, Scores]
-    headline: Scores | None
+    leads: Sequence[Scores]
     _planned: dict[Request[Any], Callable[[], Any]] = field(default_factory=dict)
     _asks: list[_Ask] = field(default_factory=list)
 
@@ -113,7 +118,8 @@ class Planner:
     def _count(self, asks: Sequence[_Ask], among: Among) -> None:
         dimensions = dict.fromkeys(one for ask in asks for one in ask.dimensions.values())
         names = {one: f"key_{position}" for position, one in enumerate(dimensions)}
-        rows = self.rows.where(*among.conditions()).keeping(*dict.fromkeys(one.field for one in names))
+        fields = dict.fromkeys(field for one in names for field in (one.field, *one.other_fields))
+        rows = (self.accounts if among is Among.ACCOUNTS else self.rows).where(*among.conditions()).keeping(*fields)
         rows = rows.with_columns(**{name: one.values for one, name in names.items()})
         labels = [name for one, name in names.items() if one.decode]
         if any(ask.by_state for ask in asks):

@@ -36,9 +36,17 @@ class Portfolio:
     totals: Cells  # by month and state, with amounts
     book: Book | None
     scores: dict[str, Scores]
-    live: Scores | None  # the first model whose months cover the period
-    headline: Scores | None  # the live model, or until it has a judged month, the first that has
+    leads: list[Scores]  # each live model; or until it has a judged month, the first for its rows that has
     counts: Answers
+
+    @property
+    def live(self) -> list[Scores]:
+        return [one for one in self.scores.values() if one.is_live]
+
+    @property
+    def headline(self) -> Scores | None:
+        """The model that page one leads with."""
+        return next(iter(self.leads), None)
 
 
 def count_portfolio(config: Config, requests: Sequence[Request[Any]], period: int | None, today: date) -> Portfolio:
@@ -72,23 +80,37 @@ def _count(engine: Engine, settings: Settings, joined: Joined, requests: Sequenc
         totals, ledger = count_totals(everything, replace(ledger, unresolved_months=len(held)), len(settings.models))
     calendar = joined.calendar
     span = portfolio_span(settings, calendar, np.unique(totals["month"]).tolist())
-    rows = everything.where(nw.col("decision") != int(DecisionCode.EXCLUDED)).during(span.months)
-    if settings.outcome and not settings.outcome.date and totals.are(State.UNKNOWN).any():
+    rows = everything.where(nw.col("decision") < int(DecisionCode.EXCLUDED)).during(span.months)
+    accounts = rows
+    if ledger.left_out["older_than_tape"][0]:
+        accounts = everything.where(nw.col("month") <= calendar.period)
+    if settings.outcome and not settings.has_tape and totals.are(State.UNKNOWN).any():
         loans = rows.mature().where(*Among.LOANS.conditions())
         refuse_unexplained_blanks(loans.frame, settings.outcome, (joined.records or joined.applications).table)
 
+    live = joined.applications.scorecards.live(settings, calendar.period)
     scores = {
-        name: count_scores(rows, index, name, model, span)
+        name: count_scores(rows, index, name, model, span, totals, is_live=name in live)
         for index, (name, model) in enumerate(settings.models.items())
     }
-    live = next((one for one in scores.values() if one.model.covers(calendar.period)), None)
-    headline = next((one for one in (live, *scores.values()) if one and one.span.judged), live)
+    leads = _leads(list(scores.values()))
     with ThreadPoolExecutor(1) as meanwhile:
         meanwhile.map(Scores.prepare, scores.values())
-        answers = Planner(settings, joined, rows, span, scores, headline).answer(requests)
-    for index, one in enumerate(scores.values()):
-        refuse_unusable_scores(one, joined.applications.table, index, calendar.period)
-    return Portfolio(calendar, span, ledger, totals, joined.book, scores, live, headline, answers)
+        answers = Planner(settings, joined, rows, accounts, span, scores, leads).answer(requests)
+    for one in scores.values():
+        refuse_unusable_scores(one, joined.applications.table, calendar.period)
+    return Portfolio(calendar, span, ledger, totals, joined.book, scores, leads, answers)
+
+
+def _leads(models: list[Scores]) -> list[Scores]:
+    """Those with a judged month come first."""
+    judged = [one for one in models if one.span.judged]
+    leads = {}
+    for live in (one for one in models if one.is_live):
+        stand_ins = [one for one in judged if not one.is_live and one.model.population <= live.model.population]
+        lead = live if live.span.judged else next(iter(stand_ins), live)
+        leads[lead.name] = lead
+    return sorted(leads.values(), key=lambda one: not one.span.judged) or judged[:1]
 
 
 def _tabulator(joined: Joined, settings: Settings, max_groups: int) -> Tabulator:

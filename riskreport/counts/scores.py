@@ -27,13 +27,20 @@ SAMPLE = 100_000  # rows, to see whether scores repeat
 class Scores:
     name: str
     model: Model
-    column: str  # of the risk, in the engine
+    index: int  # among the config's models
     span: Span
     cells: Cells  # in the order of month, then risk; with `pd`, `has_pd`, `amount` and `chance` where configured
     unscored: Cells
     is_grouped: bool  # there were too many distinct scores to bring back
     rarely_repeat: bool
+    is_live: bool
+    totals: Cells  # the applications that it applies to, by month and state
     _tallies: dict[tuple[tuple[int, ...], bool], Tally] = field(default_factory=dict)
+
+    @property
+    def column(self) -> str:
+        """Of the risk, in the engine."""
+        return f"risk_{self.index}"
 
     @cached_property
     def by_month(self) -> dict[int, Cells]:
@@ -95,9 +102,14 @@ class Scores:
         return cells["risk"] <= cutoff, cells["risk"] > cutoff
 
 
-def count_scores(rows: Tabulator, index: int, name: str, model: Model, span: Span) -> Scores:
+def count_scores(
+    rows: Tabulator, index: int, name: str, model: Model, span: Span, totals: Cells, *, is_live: bool
+) -> Scores:
     column = f"risk_{index}"
     present = rows.frame.collect_schema()
+    if f"scored_by_{index}" in present:
+        rows = rows.where(nw.col(f"scored_by_{index}"))
+        totals = rows.cells()
     keys = {"risk": nw.col(column)}
     sums = {"amount": rows.amount()} if "amount" in present else {}
     if "chance" in present:
@@ -117,7 +129,7 @@ def count_scores(rows: Tabulator, index: int, name: str, model: Model, span: Spa
     is_blank = np.isnan(cells["risk"])
     scored = cells.take(~is_blank)
     unscored = cells.take(is_blank)
-    months = span.months[-1] + 1
+    months = max(span.months, default=0) + 1
     with_score, without = (part.mass.by(part["month"], months).total for part in (scored, unscored))
     shares = {
         month: with_score[month] / (with_score[month] + without[month]) for month in span.months if with_score[month]
@@ -125,12 +137,14 @@ def count_scores(rows: Tabulator, index: int, name: str, model: Model, span: Spa
     return Scores(
         name=name,
         model=model,
-        column=column,
+        index=index,
         span=model_span(model, rows.calendar, span, shares),
         cells=scored,
         unscored=unscored,
         is_grouped=is_grouped,
         rarely_repeat=rarely_repeat,
+        is_live=is_live,
+        totals=totals,
     )
 
 
@@ -140,9 +154,9 @@ def usable_pd(index: int) -> nw.Expr:
     return nw.when(~nw.col(f"risk_{index}").is_null() & pd.is_between(0, 1)).then(pd)
 
 
-def refuse_unusable_scores(scores: Scores, table: Table, index: int, period: int) -> None:
+def refuse_unusable_scores(scores: Scores, table: Table, period: int) -> None:
     """A column with no score at all, or with codes for no score that would be ranked as the safest or riskiest."""
-    alias = f"score_{index}"
+    alias = f"score_{scores.index}"
     model = scores.model
     file = table.inputs[0].name
     column = table.fields[alias].column

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import narwhals.stable.v2 as nw
 
 from riskreport.counts.cells import Cells
-from riskreport.counts.cubes import Axis, Band, Category, Whole
-from riskreport.counts.planner import Among, Planner, Request, packed
-from riskreport.counts.scores import usable_pd
+from riskreport.counts.cubes import Axis, Category, Whole
+from riskreport.counts.planner import Among, Dimension, Planner, Request, packed
+from riskreport.counts.scores import Scores, usable_pd
+from riskreport.loans.queries import number
 from riskreport.loans.standing import GONE
 from riskreport.loans.states import OutcomeCode
 
@@ -46,33 +47,34 @@ class SegmentScores(Request[list[ScoredLoans]]):
     """The headline model's judged loans, for each segment. Empty if it has no judged month."""
 
     def plan(self, planner: Planner) -> Callable[[], list[ScoredLoans]]:
-        return lambda: self._count(planner)
+        return lambda: scored_loans(planner, planner.leads[0], segment_axes(planner)) if planner.leads else []
 
-    def _count(self, planner: Planner) -> list[ScoredLoans]:
-        scores = planner.headline
-        if not scores or not scores.span.judged:
-            return []
-        risk = nw.col(scores.column)
-        is_observed = nw.col("outcome") != int(OutcomeCode.UNKNOWN)
-        loans = planner.rows.during(scores.span.judged).where(*Among.LOANS.conditions(), is_observed, ~risk.is_null())
-        loans = loans.with_columns(risk=risk)
-        dimensions = [axis.dimension for axis in segment_axes(planner)]
-        sums = {}
-        if scores.model.pd:
-            pd = usable_pd(list(planner.scores).index(scores.name))
-            sums = {"pd": loans.weighted(pd), "with_pd": loans.weighted((~pd.is_null()).cast(nw.Float64))}
-        found = {}
-        for batch in packed(dimensions, lambda some: math.prod(one.size for one in some), JOINT_VALUES):
-            fields = [one.field for one in batch]
-            fitted = loans.fitted("risk", fields)
-            counted = replace(fitted, keys_rarely_repeat=scores.rarely_repeat)
-            columns, mass = counted.by("outcome", "risk", *fields, sums=sums, labels=fields)
-            for one in batch:
-                assert one.decode
-                keys = {"state": columns["outcome"], "risk": columns["risk"], "value": one.decode(columns[one.field])}
-                keys |= {name: columns[name] for name in sums}
-                found[one] = ScoredLoans(Cells(keys, mass), is_grouped=fitted is not loans)
-        return [found[one] for one in dimensions]
+
+def scored_loans(planner: Planner, scores: Scores, axes: Sequence[Axis]) -> list[ScoredLoans]:
+    """A model's judged loans by the values of each axis. Empty if it has no judged month."""
+    if not scores.span.judged:
+        return []
+    risk = nw.col(scores.column)
+    is_observed = nw.col("outcome") != int(OutcomeCode.UNKNOWN)
+    loans = planner.rows.during(scores.span.judged).where(*Among.LOANS.conditions(), is_observed, ~risk.is_null())
+    loans = loans.with_columns(risk=risk)
+    dimensions = [axis.dimension for axis in axes]
+    sums = {}
+    if scores.model.pd:
+        pd = usable_pd(scores.index)
+        sums = {"pd": loans.weighted(pd), "with_pd": loans.weighted((~pd.is_null()).cast(nw.Float64))}
+    found = {}
+    for batch in packed(dimensions, lambda some: math.prod(one.size for one in some), JOINT_VALUES):
+        fields = [one.field for one in batch]
+        fitted = loans.fitted("risk", fields)
+        counted = replace(fitted, keys_rarely_repeat=scores.rarely_repeat)
+        columns, mass = counted.by("outcome", "risk", *fields, sums=sums, labels=fields)
+        for one in batch:
+            assert one.decode
+            keys = {"state": columns["outcome"], "risk": columns["risk"], "value": one.decode(columns[one.field])}
+            keys |= {name: columns[name] for name in sums}
+            found[one] = ScoredLoans(Cells(keys, mass), is_grouped=fitted is not loans)
+    return [found[one] for one in dimensions]
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,17 @@ class SegmentsByCutoff(Request[list[Cells]]):
     """By `value`, and `side`, which is 1 beyond the tightest cutoff that is compared. Empty if it has not moved."""
 
     def plan(self, planner: Planner) -> Callable[[], list[Cells]]:
-        live = next((one for one in planner.scores.values() if one.model.covers(planner.joined.calendar.period)), None)
         months = *planner.span.baseline, *planner.span.months[-POOLED_MONTHS:]
-        cutoffs = {live.model.cutoff_risk(month) for month in months} if live else set()
-        known = [cutoff for cutoff in cutoffs if cutoff is not None]
-        if not live or len(known) < 2:
+        beyond = {}
+        for live in (one for one in planner.scores.values() if one.is_live):
+            cutoffs = {cutoff for month in months if (cutoff := live.model.cutoff_risk(month)) is not None}
+            if len(cutoffs) > 1:
+                beyond[live.column] = (nw.col(live.column) > number(min(cutoffs))).fill_null(False)
+        if not beyond:
             return list
-        side = planner.now(Band(live.column, (min(known),))).dimension
+        first, *others = beyond
+        is_beyond = nw.any_horizontal(*beyond.values(), ignore_nulls=False).cast(nw.Int8)
+        side = Dimension(first, 2, is_beyond, other_fields=tuple(others))
         counted = [planner.cells({"value": axis.dimension, "side": side}) for axis in segment_axes(planner)]
         return lambda: [cells() for cells in counted]
 
@@ -100,7 +106,8 @@ class SegmentRolls(Request[list[Cells]]):
             return list
         buckets = {name: planner.now(Whole(f"bucket_{name}", GONE // 2)).dimension for name in ("before", "now")}
         asks = [buckets | {"value": axis.dimension} for axis in segment_axes(planner)]
-        counted = [planner.cells(keys, Among.LOANS_ON_TAPE, by_state=False) for keys in asks]
+        among = Among.LOANS_ON_TAPE if planner.accounts is planner.rows else Among.ACCOUNTS
+        counted = [planner.cells(keys, among, by_state=False) for keys in asks]
         return lambda: [cells() for cells in counted]
 
 

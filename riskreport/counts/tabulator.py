@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from riskreport.counts.cells import Cells
 from riskreport.loans.calendar import Calendar
-from riskreport.loans.queries import Columns, count_groups, dated_within, exactly_summable, fetch_columns, number
+from riskreport.loans.queries import (
+    Columns,
+    count_groups,
+    dated_within,
+    exactly_summable,
+    fetch_columns,
+    number,
+    rounded_up,
+)
 from riskreport.loans.states import DecisionCode, OutcomeCode, State
 from riskreport.metrics.tally import Mass
 from riskreport.sources import Frame
@@ -63,10 +71,8 @@ class Tabulator:
         if self.fits(*keys, column, limit=limit):
             return self
         values = nw.col(column)
-        magnitude = (values.abs() + number(1e-300)).log(2).floor()
         for bits in range(20, 0, -4):
-            step = number(2) ** (magnitude - bits)
-            rounded = (values / step).ceil() * step
+            rounded = rounded_up(values, bits)
             for edge in map(number, sorted(breaks, reverse=True)):
                 rounded = nw.when((values <= edge) & (rounded > edge)).then(edge).otherwise(rounded)
             if (coarser := self.with_columns(**{column: rounded})).fits(*keys, column, limit=limit):

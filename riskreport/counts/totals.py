@@ -33,10 +33,11 @@ def count_totals(everything: Tabulator, ledger: Ledger, models: int) -> tuple[Ce
 
     later = cells["month"] > everything.calendar.period
     excluded = (decision == DecisionCode.EXCLUDED) & ~later
-    counted = ~later & ~excluded
+    older = (decision == DecisionCode.BOOK_ONLY) & ~later
+    counted = ~later & ~excluded & ~older
     left_out = {
         reason: (int(cells["lines"] @ chosen), cells.total(chosen))
-        for reason, chosen in (("after_period", later), ("excluded_decision", excluded))
+        for reason, chosen in (("after_period", later), ("excluded_decision", excluded), ("older_than_tape", older))
     }
     ignored = counted & ~cells.booked & (outcome != OutcomeCode.UNKNOWN) & (not everything.known_for_all)
     totals = cells.take(np.flatnonzero(counted & (mass.total > 0)))
@@ -50,7 +51,7 @@ def unresolved_months(totals: Cells, settings: Settings) -> list[int]:
     Loans that go bad resolve early, so the few that are resolved in such a month are no fair sample.
     """
     outcome = settings.outcome
-    if not outcome or outcome.date or not outcome.exclude:
+    if not outcome or outcome.is_tape or not outcome.exclude:
         return []
     months = []
     counts = []

@@ -36,6 +36,8 @@ def send_report(
     pdf: bytes,
     recipients: Sequence[str],
     now: datetime,
+    *,
+    by_hand: bool = False,
 ) -> dict[str, Answer]:
     email = email_of(config.settings)
     message = report_message(results, pdf, config.settings)
@@ -43,7 +45,7 @@ def send_report(
     # unless the schedule had held it: then someone has looked, and released it.
     period = results.period
     is_released = any(record.was_held(period) for record in records)
-    provisional = period >= f"{now:%Y-%m}" or (bool(results.incomplete) and not is_released)
+    provisional = period >= f"{now:%Y-%m}" or (by_hand and bool(results.incomplete) and not is_released)
     digest = hashlib.sha256(pdf).hexdigest()
 
     def enter(answers: Mapping[str, Answer]) -> None:
@@ -97,7 +99,11 @@ def mail_on_demand(config: Config, report: Report) -> list[str]:
             records.append(stack.enter_context(open_record(folder)))
             stack.enter_context(delivery_lock(folder))
         pdf = report.paths["pdf"].read_bytes()
-        answers = send_report(config, records, report.typed, pdf, team(settings), datetime.now().astimezone())
+        answers = send_report(
+            config, records, report.typed, pdf, team(settings), datetime.now().astimezone(), by_hand=True
+        )
+    if report.problems:
+        send_notice(settings, config.folder, "portfolios", report.period, "\n".join(report.problems))
     if problems := undelivered(answers):
         raise DeliveryError(f"The report was saved, but not delivered to {problems}.", code="recipient_refused")
     return list(answers)

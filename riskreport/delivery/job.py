@@ -20,6 +20,7 @@ from riskreport.delivery.notices import Notice, tell_owner
 from riskreport.delivery.worker import Built, StoppedError
 from riskreport.errors import ConfigError, DeliveryError, OutputError, StaleDataError, as_ours
 from riskreport.months import month_name, parse_month
+from riskreport.sections.assembly.overview import Overview
 
 MOST_REFUSALS = 5  # permanent ones, of a recipient, when the others have the report
 
@@ -87,7 +88,7 @@ class Job:
             return code
         if is_settled:
             record.finish_month(period)
-        state = "done" if is_complete else "not known to have reached everyone"
+        state = "done" if is_complete else "not complete, or not known to have reached everyone"
         log.info("%s %s: %s.", self.config.settings.name, period, state)
         return 0 if is_complete else 1
 
@@ -151,7 +152,19 @@ class Job:
                     "%s %s: delivery %s: %s", self.config.settings.name, period, kind.replace("_", " "), recipients
                 )
                 told.append(self._tell(record, Notice(kind, period, recipients, cause=recipients), now))
+        if problems := self._portfolios_amiss(record, period):
+            log.error("%s %s: %s", self.config.settings.name, period, " ".join(problems))
+            told.append(self._tell(record, Notice("portfolios", period, "\n".join(problems), cause=""), now))
         return all(told), not told
+
+    def _portfolios_amiss(self, record: Record, period: str) -> list[str]:
+        """In a summary that has gone out."""
+        settings = self.config.settings
+        if not settings.portfolios:
+            return []
+        mailed = self._as_mailed(record, period) if settings.email else None
+        results = mailed[0] if mailed else None if settings.email else Folder(settings.archive_folder).results(period)
+        return results.of(Overview).problems if results else []
 
 
 def delivery_states(config: Config, record: Record, period: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The monthly email and the notices to its owner, as bytes ready to send."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from email import policy
@@ -8,15 +9,20 @@ from email.mime.application import MIMEApplication
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 from email.utils import formataddr, formatdate, make_msgid, parseaddr
+from pathlib import Path
 
+from riskreport.archive.folder import Folder
 from riskreport.config import Settings
 from riskreport.config.delivery import Email
 from riskreport.config.settings import Contacts
 from riskreport.errors import ConfigError
 from riskreport.render.templating import context, fill
 from riskreport.sections.assembly.document import summary_of
+from riskreport.sections.assembly.overview import Overview
 from riskreport.sections.core.results import Results
 from riskreport.wording import Words
+
+ATTACHED_BYTES = 6_000_000  # they grow by over a third, and some servers stop at 10 MB
 
 
 @dataclass(frozen=True)
@@ -41,14 +47,28 @@ def report_message(results: Results, pdf: bytes, settings: Settings) -> Message:
     period = results.period
     values = context(summary_of(results, settings), results.as_json(), settings)
     bodies = MIMEMultipart("alternative")
-    for kind, template in (("plain", "email.txt"), ("html", "email.html")):
+    name = "overview_email" if results.is_summary else "email"
+    for kind, template in (("plain", f"{name}.txt"), ("html", f"{name}.html")):
         bodies.attach(MIMEText(fill(template, settings, values).strip(), kind, "utf-8"))
-    attachment = MIMEApplication(pdf, "pdf")
-    attachment.add_header("Content-Disposition", "attachment", filename=f"{settings.name}-{period}.pdf")
+    attachments = []
+    for report, content in ((settings.name, pdf), *_portfolio_pdfs(results, settings)):
+        attachments.append(MIMEApplication(content, "pdf"))
+        attachments[-1].add_header("Content-Disposition", "attachment", filename=f"{report}-{period}.pdf")
     subject = values["t"]("email.subject", status=results.status, title=values["title"], month=period, period=period)
     return _addressed(
-        MIMEMultipart("mixed", None, [bodies, attachment]), subject, email, {"To": email.to, "Cc": email.cc}
+        MIMEMultipart("mixed", None, [bodies, *attachments]), subject, email, {"To": email.to, "Cc": email.cc}
     )
+
+
+def _portfolio_pdfs(results: Results, settings: Settings) -> list[tuple[str, bytes]]:
+    """A summary's links lead nowhere from a mailbox, so the reports that it was made from go with it, if they fit."""
+    found = []
+    for row in results.of(Overview).portfolios if results.is_summary else ():
+        if row.report and row.period and row.pdf_sha256 and not row.problem:
+            path = Path(os.path.normpath(settings.archive_folder / results.period / row.report))
+            if stored := Folder(path.parent.parent).find_pdf(row.period, row.pdf_sha256):
+                found.append((row.name, stored[1]))
+    return found if sum(len(pdf) for _, pdf in found) <= ATTACHED_BYTES else []
 
 
 def notice_message(kind: str, period: str, detail: str, settings: Contacts) -> Message:

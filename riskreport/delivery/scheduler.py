@@ -30,15 +30,14 @@ class Watched:
         self.path = path
         self.stop = stop
         self.job: Job | None = None
-        self.content: bytes | None = None
+        self.files: Sequence[Path] = [path]  # with those that it extends
+        self.content: list[bytes] | None = None
         self.announced = ""
         self.reload()
 
     def reload(self) -> bool:
         """Whether new settings came into force."""
-        content = b""
-        with suppress(OSError):  # load_config says why
-            content = self.path.read_bytes()
+        content = list(map(_content_of, self.files))
         if content == self.content:
             return False
         self.content = content
@@ -49,6 +48,8 @@ class Watched:
             log.error("%s%s", error, " The last good settings stay in force." if self.job else "")
             tell_of_broken_config(self.path, error, datetime.now(UTC))
             return False
+        self.files = config.files
+        self.content = [*content[:1], *map(_content_of, self.files[1:])]
         if self.job:
             log.info("%s: picked up the edited config.", config.settings.name)
         self.job = Job(config, partial(build_apart, self.stop), self.stop)
@@ -71,6 +72,12 @@ class Watched:
             self.announced = upcoming
             log.info("%s: next run %s.", name, upcoming)
         return code
+
+
+def _content_of(path: Path) -> bytes:
+    with suppress(OSError):  # load_config says why
+        return path.read_bytes()
+    return b""
 
 
 def run_schedule(paths: Sequence[Path], *, once: bool) -> int:

@@ -7,15 +7,21 @@ import signal
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from multiprocessing.connection import Connection
+from typing import Any, TypeVar
 
 from riskreport.config import Config
 from riskreport.errors import OutputError, RiskReportError, as_ours
 from riskreport.scratch import scratch_folder
+from riskreport.sections.assembly.overview import PortfolioRow
 from riskreport.sections.core.results import Results
 
 Built = tuple[Results, bytes]  # with the PDF
+FORMATS = ("html", "pdf")
+T = TypeVar("T")
 
 
 class StoppedError(Exception):
@@ -23,20 +29,43 @@ class StoppedError(Exception):
 
 
 def build_here(config: Config, period: int, today: date) -> Built:
-    from riskreport.pipeline import build
-
-    report = build(config, period, ("html", "pdf"), today, hold_stale=True)
-    return report.typed, report.paths["pdf"].read_bytes()
+    return _build(lambda call: call(), config, period, today)
 
 
 def build_apart(stop: threading.Event, config: Config, period: int, today: date) -> Built:
+    """Each portfolio of a summary has a process and a time limit of its own, so that one cannot take down the rest."""
     minutes = config.settings.schedule.timeout_minutes if config.settings.schedule else 60
+    return _build(partial(_apart, stop, minutes), config, period, today)
+
+
+def _build(run: Callable[[Callable[[], Any]], Any], config: Config, period: int, today: date) -> Built:
+    rows = None
+    if config.settings.portfolios:
+        from riskreport.portfolios import build_portfolio, each_portfolio
+
+        rows = each_portfolio(config, lambda member: run(partial(build_portfolio, config, period, FORMATS, member)))
+    built: Built = run(partial(_report, config, period, today, rows))
+    return built
+
+
+def _report(config: Config, period: int, today: date, rows: list[PortfolioRow] | None) -> Built:
+    from riskreport.pipeline import build
+    from riskreport.portfolios import build_summary
+
+    if rows is None:
+        report = build(config, period, FORMATS, today, hold_stale=True)
+    else:
+        report = build_summary(config, rows, period, FORMATS, today, hold_stale=True)
+    return report.typed, report.paths["pdf"].read_bytes()
+
+
+def _apart(stop: threading.Event, minutes: float, call: Callable[[], T]) -> T:
     deadline = time.monotonic() + 60 * minutes
     spawn = multiprocessing.get_context("spawn")
     receiver, sender = spawn.Pipe(duplex=False)
     # The scratch folder is ours, so that rows do not outlive a worker that had to be killed.
     with receiver, scratch_folder() as scratch:
-        worker = spawn.Process(target=_work, args=(sender, str(scratch), config, period, today), daemon=True)
+        worker = spawn.Process(target=_work, args=(sender, str(scratch), call), daemon=True)
         with sender:
             worker.start()
         try:
@@ -49,7 +78,7 @@ def build_apart(stop: threading.Event, config: Config, period: int, today: date)
                         "Check the source, or raise schedule.timeout_minutes.",
                         code="timeout",
                     )
-            outcome: Built | RiskReportError = receiver.recv()
+            outcome: T | RiskReportError = receiver.recv()
         except EOFError:
             worker.join(5)
             # A service manager that stops us signals the worker too. It also stops us once the kernel has killed it.
@@ -64,12 +93,12 @@ def build_apart(stop: threading.Event, config: Config, period: int, today: date)
     return outcome
 
 
-def _work(sender: Connection, scratch: str, config: Config, period: int, today: date) -> None:
+def _work(sender: Connection, scratch: str, call: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tempfile.tempdir = scratch
     threading.Thread(target=_die_with_parent, args=(scratch,), daemon=True).start()
     try:
-        sender.send(build_here(config, period, today))
+        sender.send(call())
     except Exception as error:
         sender.send(as_ours(error))
 

@@ -1,29 +1,24 @@
 """The applications: read, checked, decoded and freed of repeats."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 import narwhals.stable.v2 as nw
 
 from riskreport.config import Settings
 from riskreport.config.data import Model
-from riskreport.errors import DataError
+from riskreport.loans.bands import with_banded_segments
+from riskreport.loans.conditions import nothing_left, rows_kept
 from riskreport.loans.labels import match_labels
-from riskreport.loans.outcomes import (
-    is_loan,
-    outcome_columns,
-    outcome_fields,
-    outcome_labels,
-    outcome_rules,
-    without_codes,
-)
-from riskreport.loans.queries import coded, fetch, month_of, number
+from riskreport.loans.outcomes import is_loan, outcome_columns, outcome_labels, outcome_rules
+from riskreport.loans.queries import coded, count_rows, fetch, month_of, number, without_codes
 from riskreport.loans.repeats import refuse_repeated_files, refuse_repeated_rows
+from riskreport.loans.scorecards import Scorecards, assign_rows
 from riskreport.loans.snapshots import LOST_DIGITS, Dropped, latest_rows
 from riskreport.loans.states import DecisionCode, OutcomeCode
-from riskreport.loans.survey import Rule, Survey, enforce, finite, take_survey
+from riskreport.loans.survey import Rule, Survey, enforce, finite, kept, take_survey
 from riskreport.months import UNDATED
-from riskreport.sources import Engine, Field, Frame, Kind, Request, Table, Unit
+from riskreport.sources import Engine, Frame, Table
 from riskreport.sources.fields import header_error
 from riskreport.sources.table import lost_digits
 
@@ -37,46 +32,72 @@ class Applications:
     frame: Frame
     dropped: Dropped
     files_with_loans: set[int]
+    rows_read: Mapping[int, int]  # by file. The table and its survey are without the rows that the filter leaves out
+    filtered: Frame | None  # those rows, once later snapshots have replaced earlier ones
+    scorecards: Scorecards
 
 
-def read_applications(engine: Engine, settings: Settings, period_end: datetime) -> Applications:
-    table = engine.load(settings.applications.source, Request(_fields(settings), period_end, settings.timezone))
-    month = month_of("date") if "date" in table.fields else nw.lit(UNDATED, nw.Int32)
-    months = {"month": month, "booked": month_of("booked")} if "booked" in table.fields else {"month": month}
-    table = replace(table, frame=table.frame.with_columns(**months))
-    labels = [alias for alias in ("decided",) if alias in table.fields] + outcome_labels(table)
-    totals = {"scale_" + name: measure.abs() for name, measure in measures(table).items()}
-    survey = take_survey(table, labels, _value_rules(settings, table), totals)
+def read_applications(engine: Engine, settings: Settings, whole: Table) -> Applications:
+    month = month_of("date") if "date" in whole.fields else nw.lit(UNDATED, nw.Int32)
+    whole = whole.with_columns(month=month, **({"booked": month_of("booked")} if "booked" in whole.fields else {}))
+    is_kept = rows_kept(whole, settings)
+    if is_kept is not None:
+        whole = whole.with_columns(kept=is_kept)
+    labels = [alias for alias in ("decided",) if alias in whole.fields] + outcome_labels(whole)
+    totals = {"scale_" + name: measure.abs() for name, measure in measures(whole).items()}
+    whole_survey = take_survey(whole, labels, _value_rules(settings, whole), totals)
+    survey = whole_survey.kept
+    if not survey.groups:
+        raise nothing_left(whole, settings)
 
-    decisions = _decisions(settings, table, survey)
-    decision = (
-        coded("decided", decisions, DecisionCode.BOOKED) if decisions else nw.lit(int(DecisionCode.BOOKED), nw.Int16)
-    )
-    decided = {"decision": decision, "decided": decision} if decisions else {"decision": decision}
-    table = replace(table, frame=table.frame.with_columns(**decided))
+    decisions = _decisions(settings, kept(whole), survey)
+    whole = whole.with_columns(**_decision_columns(whole, decisions))
     columns = {"outcome": nw.lit(int(OutcomeCode.UNKNOWN), nw.Int16)}
     if settings.outcome and not settings.outcome.source:
-        columns |= outcome_columns(settings.outcome, table, survey, is_loan(settings.outcome))
-    for index, model in enumerate(settings.models.values()):
-        columns[f"risk_{index}"] = _risk(model, f"score_{index}", table)
-    table = replace(table, frame=table.frame.with_columns(**columns))
-    enforce(table, _rules_by_decision(table, survey))
+        columns |= outcome_columns(settings.outcome, kept(whole), survey, is_loan(settings.outcome))
+    whole = whole.with_columns(**columns)
+    enforce(kept(whole), _rules_by_decision(whole, survey))
     files_with_loans = set(survey.rows_by("file"))
     if decisions:
-        files_with_loans = {
-            file for file, label in survey.rows_by("file", "decided") if decisions[label] == DecisionCode.BOOKED
-        }
-    _refuse_absent_columns(table, files_with_loans)
+        by_decision = survey.rows_by("file", "decided")
+        files_with_loans = {file for file, label in by_decision if decisions[label] == DecisionCode.BOOKED}
+    _refuse_absent_columns(whole, files_with_loans)
 
-    if "id" in table.fields:
-        frame, dropped = latest_rows(engine, table, ["id"], survey)
-    else:
-        lasting = [alias for alias in table.fields if alias not in ("status", "past_due", "also_bad")]
-        refuse_repeated_files(table, survey, lasting)
-        refuse_repeated_rows(table, survey)
-        frame = table.frame
-        dropped = Dropped()
-    return Applications(table, survey, frame, dropped, files_with_loans)
+    latest, dropped = _without_repeats(engine, whole, whole_survey)
+    table = kept(replace(whole, frame=latest))
+    if is_kept is not None and dropped.replaced and not count_rows(table.frame):
+        raise nothing_left(whole, settings)
+    scorecards = assign_rows(whole, table.frame, settings)
+    table = table.with_columns(**_score_columns(table, settings, scorecards))
+    table, frame = with_banded_segments(table, table.frame, settings)
+    return Applications(
+        table=table,
+        survey=survey,
+        frame=frame,
+        dropped=dropped,
+        files_with_loans=files_with_loans,
+        rows_read=whole_survey.rows_by("file"),
+        filtered=None if is_kept is None else latest.filter(~nw.col("kept")),
+        scorecards=scorecards,
+    )
+
+
+def _without_repeats(engine: Engine, whole: Table, survey: Survey) -> tuple[Frame, Dropped]:
+    if "id" in whole.fields:
+        return latest_rows(engine, whole, ["id"], survey)
+    lasting = [alias for alias in whole.fields if alias not in ("status", "past_due", "also_bad")]
+    refuse_repeated_files(kept(whole), survey.kept, lasting)
+    refuse_repeated_rows(kept(whole), survey.kept)
+    return whole.frame, Dropped()
+
+
+def _decision_columns(table: Table, decisions: dict[object, int]) -> dict[str, nw.Expr]:
+    if decisions:
+        return dict.fromkeys(("decision", "decided"), coded("decided", decisions, DecisionCode.BOOKED))
+    decision = nw.lit(int(DecisionCode.BOOKED), nw.Int16)
+    if "is_older" in table.frame.columns:
+        decision = nw.when(nw.col("is_older")).then(nw.lit(int(DecisionCode.BOOK_ONLY), nw.Int16)).otherwise(decision)
+    return {"decision": decision}
 
 
 def measures(table: Table) -> dict[str, nw.Expr]:
@@ -91,48 +112,6 @@ def measures(table: Table) -> dict[str, nw.Expr]:
     if "amount" in table.fields:
         sums |= {"amount": mass * nw.col("amount"), "amount_squares": squares * nw.col("amount") * nw.col("amount")}
     return sums
-
-
-def _fields(settings: Settings) -> dict[str, Field]:
-    given, outcome = settings.applications, settings.outcome
-    mixed = given.decision is not None and given.decision.declined != ()  # some files may hold declines alone
-    fields = {}
-    for alias, key, kind, optional, unit in (
-        ("id", "id", Kind.ID, False, None),
-        ("loan_id", "loan_id", Kind.ID, mixed, None),
-        ("date", "date", Kind.DATE, False, None),
-        ("booked", "booked_on", Kind.DATE, mixed, None),
-        ("amount", "amount", Kind.NUMBER, mixed, Unit.AMOUNT),
-        ("count", "count", Kind.NUMBER, False, Unit.COUNT),
-        ("weight", "weight", Kind.NUMBER, False, None),
-        ("chance", "approval_probability", Kind.NUMBER, mixed, None),
-    ):
-        if column := getattr(given, key):
-            fields[alias] = Field(column, kind, f"applications.{key}", optional, unit=unit)
-    if decision := given.decision:
-        labels = decision.approved + decision.not_taken_up + decision.declined + decision.exclude
-        fields["decided"] = Field(decision.column, Kind.LABEL, "applications.decision.column", labels=labels)
-    for index, column in enumerate(given.segments):
-        fields[f"segment_{index}"] = Field(column, Kind.LABEL, "applications.segments", mixed)
-    for index, column in enumerate(given.decline_reason):
-        fields[f"reason_{index}"] = Field(column, Kind.LABEL, "applications.decline_reason", optional=True)
-    for index, column in enumerate(given.features):
-        fields[f"feature_{index}"] = Field(column, Kind.FEATURE, "applications.features", mixed)
-    for index, (name, model) in enumerate(settings.models.items()):
-        kind = Kind.LABEL if model.order else Kind.NUMBER
-        fields[f"score_{index}"] = Field(model.score, kind, f"models.{name}.score", mixed, model.missing)
-        if model.pd:
-            fields[f"pd_{index}"] = Field(model.pd, Kind.NUMBER, f"models.{name}.pd", mixed, model.missing)
-    for index, (name, task) in enumerate(settings.classifiers.items()):
-        for position, column in enumerate((task.actual, *task.predicted.values())):
-            fields[f"class_{index}_{position}"] = Field(column, Kind.LABEL, f"classifiers.{name}", mixed)
-    if outcome and not outcome.source:
-        fields |= outcome_fields(outcome, optional=mixed and not outcome.known_for_all)
-    if not fields:
-        raise DataError(
-            "The config names no column. Give applications a date or a decision, or add an outcome.", code="no_columns"
-        )
-    return fields
 
 
 def _value_rules(settings: Settings, table: Table) -> list[Rule]:
@@ -153,11 +132,7 @@ def _value_rules(settings: Settings, table: Table) -> list[Rule]:
     ]
     if "loan_id" in table.fields:
         rules.append(Rule("loan_id", lost_digits(table, "loan_id"), LOST_DIGITS))
-    for index, (name, model) in enumerate(settings.models.items()):
-        if model.scale:
-            is_real = without_codes(f"score_{index}", model.missing).is_between(min(model.scale), max(model.scale))
-            problem = f"is outside models.{name}.scale. Correct it, or list a code for no score under missing."
-            rules.append(Rule(f"score_{index}", ~is_real, problem))
+    for index, model in enumerate(settings.models.values()):
         pd = without_codes(f"pd_{index}", tuple(code for code in model.missing if code not in ("0", "1")))
         rules.append(Rule(f"pd_{index}", outside(pd), f"a PD {fraction}"))
         if not model.order:
@@ -169,7 +144,7 @@ def _rules_by_decision(table: Table, survey: Survey) -> list[Rule]:
     decision, chance = nw.col("decision"), nw.col("chance")
     rules = []
     if None in survey.rows_by("month"):
-        undated = nw.col("date").is_null() & (decision != int(DecisionCode.EXCLUDED))
+        undated = nw.col("date").is_null() & (decision < int(DecisionCode.EXCLUDED))
         rules.append(Rule("date", undated, "the date is blank. Fill it in, or remove the row."))
     if "booked" in table.fields:
         is_early = (decision == int(DecisionCode.BOOKED)) & (nw.col("booked") < nw.col("month"))
@@ -194,18 +169,34 @@ def _decisions(settings: Settings, table: Table, survey: Survey) -> dict[object,
     return match_labels(table, "decided", survey.rows_by("decided"), listed, None, fix)
 
 
-def _risk(model: Model, alias: str, table: Table) -> nw.Expr:
-    """Higher is riskier; null where there is no score, and outside the model's months."""
-    in_use = nw.col("month").is_between(*model.months)
-    if model.order:
-        used = table.frame.filter(in_use)
-        found = dict(zip(*fetch(used.group_by(alias).agg(nw.len())).to_pydict().values(), strict=True))
-        listed = {-1: model.missing} | {rank: (grade,) for rank, grade in enumerate(model.order)}
-        fix = f"Add each to order or missing beside {table.fields[alias].setting}."
-        rank = coded(alias, match_labels(replace(table, frame=used), alias, found, listed, -1, fix), -1)
-        return nw.when(in_use & (rank >= 0)).then(rank.cast(nw.Float64))
-    risk = without_codes(alias, model.missing) * number(model.sign)
-    return nw.when(in_use).then(risk) if model.first or model.last else risk
+def _score_columns(table: Table, settings: Settings, scorecards: Scorecards) -> dict[str, nw.Expr]:
+    """Each model's `risk_N`, and `scored_by_N` if it scores only some rows."""
+    columns = {}
+    for index, (name, model) in enumerate(settings.models.items()):
+        alias = f"score_{index}"
+        in_use = nw.col("month").is_between(*model.months)
+        if name in scorecards.rows:
+            columns[f"scored_by_{index}"] = scorecards.rows[name]
+            in_use &= scorecards.rows[name]
+        if model.scale:
+            is_real = without_codes(alias, model.missing).is_between(min(model.scale), max(model.scale))
+            problem = f"is outside models.{name}.scale. Correct it, or list a code for no score under missing."
+            enforce(table, [Rule(alias, in_use & ~is_real, problem)])
+        risk = _risk(model, alias, replace(table, frame=table.frame.filter(in_use)))
+        is_limited = model.first or model.last or name in scorecards.rows
+        columns[f"risk_{index}"] = nw.when(in_use).then(risk) if is_limited else risk
+    return columns
+
+
+def _risk(model: Model, alias: str, used: Table) -> nw.Expr:
+    """Higher is riskier; null where there is no score."""
+    if not model.order:
+        return without_codes(alias, model.missing) * number(model.sign)
+    found = dict(zip(*fetch(used.frame.group_by(alias).agg(nw.len())).to_pydict().values(), strict=True))
+    listed = {-1: model.missing} | {rank: (grade,) for rank, grade in enumerate(model.order)}
+    fix = f"Add each to order or missing beside {used.fields[alias].setting}."
+    rank = coded(alias, match_labels(used, alias, found, listed, -1, fix), -1)
+    return nw.when(rank >= 0).then(rank.cast(nw.Float64))
 
 
 def _refuse_absent_columns(table: Table, files_with_loans: set[int]) -> None:

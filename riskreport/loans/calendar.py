@@ -53,7 +53,7 @@ def make_calendar(
     outcome = settings.outcome
     tape = sorted(tape_months)
     as_of = this_month if outcome and outcome.as_of == "today" else int((outcome and outcome.as_of) or UNDATED)
-    if not settings.applications.date:
+    if not settings.is_dated:
         if period is not None:
             raise ConfigError(
                 "A period needs applications.date: undated data is one snapshot.", code="period_needs_dates"
@@ -111,7 +111,7 @@ class Span:
 
 
 def portfolio_span(settings: Settings, calendar: Calendar, months: Sequence[int]) -> Span:
-    if not months:
+    if not months and (settings.applications.date or not calendar.tape_months):  # a tape alone may have no new loan
         raise DataError(
             f"No application is left to count up to {month_name(calendar.period)}: every row is later or excluded. "
             "Check --period and applications.decision.exclude.",

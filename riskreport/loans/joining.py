@@ -19,7 +19,8 @@ from riskreport.loans.outcomes import refuse_unexplained_blanks
 from riskreport.loans.queries import fetch_columns, fetch_row, tally
 from riskreport.loans.records import Records, count_orphans, join_outcomes, read_records, with_shared_key
 from riskreport.loans.standing import BLANK, read_standing
-from riskreport.loans.states import DecisionCode, OutcomeCode
+from riskreport.loans.states import ON_THE_BOOK, DecisionCode, OutcomeCode
+from riskreport.loans.tables import load_tables
 from riskreport.months import first_day, month_name
 from riskreport.sources import Engine, Frame, Table
 from riskreport.sources.fields import cell_error
@@ -42,11 +43,12 @@ class Joined:
 def read_and_join(engine: Engine, settings: Settings, period: int | None, this_month: int) -> Joined:
     outcome = settings.outcome
     period_end = datetime.combine(first_day(period + 1 if period else this_month) - timedelta(1), time.max)
-    applications = read_applications(engine, settings, period_end)
-    records = read_records(engine, outcome, period_end, settings.timezone) if outcome and outcome.source else None
+    own, of_outcome = load_tables(engine, settings, period_end)
+    applications = read_applications(engine, settings, own)
+    records = read_records(engine, outcome, of_outcome, applications) if outcome and of_outcome else None
     _refuse_unrefreshed_outcomes(settings, applications, records)
     months = [month for month in applications.survey.rows_by("month") if month is not None]
-    tape_months = records.survey.rows_by("month") if records and outcome and outcome.date else ()
+    tape_months = records.survey.rows_by("month") if records and settings.has_tape else ()
     calendar = make_calendar(settings, months, tape_months, period, this_month)
     joined = Joined(applications, calendar, read_from(applications, records, outcome), records)
     if outcome and records:
@@ -91,13 +93,13 @@ def _refuse_blank_stretch(book: Book, months: Sequence[int], table: Table, outco
                 f"is blank for every open loan from {month_name(stretch[0])} to {month_name(stretch[-1])}. "
                 "Export those months again, or leave them out of outcome.source."
             )
-            raise cell_error(table.inputs[0].name, None, outcome.column, problem)
+            raise cell_error(table.inputs[0].name, None, outcome.column_name, problem)
 
 
 def _masses(applications: Applications, frame: Frame) -> Frame | None:
     own = measures(applications.table)
     name = next((name for name in ("mass", "rows") if name in own), None)
-    return frame.filter(_IS_BOOKED).select("loan", mass=own[name]) if name else None
+    return frame.filter(nw.col("decision").is_in(ON_THE_BOOK)).select("loan", mass=own[name]) if name else None
 
 
 def _stated_lag(joined: Joined) -> nw.Expr:

@@ -11,11 +11,32 @@ from riskreport import limits
 from riskreport.errors import DataError, private
 from riskreport.loans.queries import among, fetch
 from riskreport.names import BLANKS, did_you_mean, label_key, natural_order, printable, quoted
-from riskreport.sources import Table
+from riskreport.sources import Frame, Table
 from riskreport.sources.fields import cell_error
 
 SHOWN = 8
 MANY_NAMES = 20
+_YES, _NO = {"1", "true", "t", "y", "yes"}, {"0", "false", "f", "n", "no"}
+
+
+def found_labels(frame: Frame, alias: str, wanted: Sequence[str]) -> dict[Any, int]:
+    """A column's labels with their rows. Of one with very many, such as an id, only those like the `wanted` ones."""
+    found = fetch(frame.group_by(alias).agg(rows=nw.len()).head(limits.CATEGORIES + 1))
+    if len(found) > limits.CATEGORIES:
+        texts = [
+            text for label in wanted for text in (label.strip().lower(), label_key(label), label_key(label) + ".0")
+        ]
+        is_like = nw.col(alias).cast(nw.String).str.strip_chars().str.to_lowercase().is_in(texts)
+        found = fetch(frame.filter(is_like | nw.col(alias).is_null()).group_by(alias).agg(rows=nw.len()))
+    return dict(zip(found[alias].to_pylist(), found["rows"].to_pylist(), strict=True))
+
+
+def spellings_of(listed: Sequence[str], found: set[str]) -> set[str]:
+    """The keys that the listed labels stand for. Each kind of source spells a flag in its own way."""
+    keys = set(map(label_key, listed))
+    if found <= _YES | _NO | BLANKS:
+        keys |= {word for words in (_YES, _NO) if keys & words for word in words}
+    return keys
 
 
 def match_labels(
@@ -70,10 +91,10 @@ def _spelling(label: Any) -> str:
     return label_key(label) if isinstance(label, float | bool | None) else printable(str(label)).strip()
 
 
-def spelt(values: Sequence[Any], rows: Sequence[float]) -> tuple[list[str], list[int]]:
+def spelt(values: Sequence[Any], rows: Sequence[float], order: Sequence[str] = ()) -> tuple[list[str], list[int]]:
     """The distinct categories in natural order, each under its commonest spelling, and each value's position.
 
-    A blank is the category "".
+    A blank is the category "", and comes first. Those that `order` lists come next.
     """
     keys = list(map(label_key, values))
     spellings: dict[str, dict[str, float]] = {}
@@ -82,15 +103,18 @@ def spelt(values: Sequence[Any], rows: Sequence[float]) -> tuple[list[str], list
         typed = _spelling(value)
         plain = key in ("true", "false") or typed.replace(",", ".").rstrip("0").rstrip(".") == key
         spellings.setdefault(key, defaultdict(float))[key if plain else typed] += weight
-    ordered = sorted(spellings, key=lambda key: (natural_order(key), key))
+    rank = {key: index for index, key in enumerate(["", *map(label_key, order)])}
+    ordered = sorted(spellings, key=lambda key: (rank.get(key, len(order) + 1), natural_order(key), key))
     position = {key: index for index, key in enumerate(ordered)}
     names = [min(spellings[key].items(), key=lambda item: (-item[1], item[0]))[0] for key in ordered]
     return names, [position[key] for key in keys]
 
 
-def categories(values: Sequence[Any], rows: Sequence[float]) -> tuple[list[str | None], list[int]]:
+def categories(
+    values: Sequence[Any], rows: Sequence[float], order: Sequence[str] = ()
+) -> tuple[list[str | None], list[int]]:
     """Like `spelt`, but a category that so few applications have that it could point to a person has no name."""
-    names, positions = spelt(values, rows)
+    names, positions = spelt(values, rows, order)
     sizes = np.bincount(np.array(positions, int), rows, len(names))
     return [
         name if size >= limits.FEWEST_NAMED or not name else None for name, size in zip(names, sizes, strict=True)

@@ -7,20 +7,19 @@ import narwhals.stable.v2 as nw
 
 from riskreport import limits
 from riskreport.config.data import Marker, Outcome
-from riskreport.loans.labels import match_labels
-from riskreport.loans.queries import among, coded, fetch, number, small
+from riskreport.loans.labels import match_labels, spellings_of
+from riskreport.loans.queries import among, coded, fetch, number, small, without_codes
 from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.loans.survey import Rule, Survey
 from riskreport.months import month_name
-from riskreport.names import BLANKS, label_key, numbers_among, quoted
-from riskreport.sources import Field, Frame, Kind, Table, Unit
+from riskreport.names import label_key, quoted
+from riskreport.sources import Frame, Table
 from riskreport.sources.fields import cell_error, quoted_cell
 
 FEWEST_BLANKS = 5
 MANY_BLANKS = 20
-_WORD_CODE = -1e99  # what a word under `exclude` is read as, so that it stays apart from a blank
+WORD_CODE = -1e99  # what a word under `exclude` is read as, so that it stays apart from a blank
 _BLANK = len(OutcomeCode)
-_YES, _NO = {"1", "true", "t", "y", "yes"}, {"0", "false", "f", "n", "no"}
 
 
 class Arrears(IntEnum):
@@ -32,27 +31,7 @@ class Arrears(IntEnum):
     BLANK = 3
 
 
-def outcome_fields(outcome: Outcome, optional: bool = False) -> dict[str, Field]:
-    if outcome.bad_at_least is None:
-        fields = {"status": Field(outcome.column, Kind.LABEL, "outcome.column", optional)}
-    else:
-        unit = Unit.DAYS if outcome.unit == "days" else Unit.MONTHS
-        field = Field(
-            column=outcome.column,
-            kind=Kind.NUMBER,
-            setting="outcome.column",
-            optional=optional,
-            codes=outcome.exclude,
-            codes_read_as=_WORD_CODE,
-            unit=unit,
-        )
-        fields = {"past_due": field}
-    for alias, marker in _markers(outcome).items():
-        fields[alias] = Field(marker.column, Kind.LABEL, f"outcome.{alias}.column", optional)
-    return fields
-
-
-def _markers(outcome: Outcome) -> dict[str, Marker]:
+def markers(outcome: Outcome) -> dict[str, Marker]:
     return {alias: marker for alias, marker in (("also_bad", outcome.also_bad), ("closed", outcome.closed)) if marker}
 
 
@@ -70,30 +49,18 @@ def outcome_rules(outcome: Outcome | None) -> list[Rule]:
     return [Rule("past_due", _past_due(outcome).abs() > limits.DAYS_PAST_DUE, problem)]
 
 
-def without_codes(alias: str, codes: tuple[str, ...]) -> nw.Expr:
-    """A number column in which the codes that mean "none" are blank."""
-    numbers = numbers_among(codes)
-    return nw.when(~nw.col(alias).is_in(numbers)).then(nw.col(alias)) if numbers else nw.col(alias)
-
-
 def _past_due(outcome: Outcome) -> nw.Expr:
     values = without_codes("past_due", outcome.exclude)
-    return nw.when(nw.col("past_due") != _WORD_CODE).then(values) if outcome.exclude else values
-
-
-def _spellings(marker: Marker, found: set[str]) -> set[str]:
-    listed = set(map(label_key, marker.values))
-    if found <= _YES | _NO | BLANKS:  # a flag, which each kind of source spells in its own way
-        listed |= {word for words in (_YES, _NO) if listed & words for word in words}
-    return listed
+    has_words = outcome.exclude or markers(outcome)
+    return nw.when(nw.col("past_due") != WORD_CODE).then(values) if has_words else values
 
 
 def unmatched_markers(outcome: Outcome, survey: Survey) -> list[tuple[str, str]]:
     """Each setting that marks no row at all, with its values."""
     unmatched = []
-    for alias, marker in _markers(outcome).items():
+    for alias, marker in markers(outcome).items():
         found = set(map(label_key, survey.rows_by(alias)))
-        if not found & _spellings(marker, found):
+        if not found & spellings_of(marker.values, found):
             unmatched.append((f"outcome.{alias}", ", ".join(marker.values)))
     return unmatched
 
@@ -102,7 +69,7 @@ def _is_marked(table: Table, survey: Survey, alias: str, marker: Marker) -> nw.E
     """A value may rightly be absent from the data, but hardly beside one that means the same."""
     found = survey.rows_by(alias)
     keys = set(map(label_key, found))
-    listed = _spellings(marker, keys)
+    listed = spellings_of(marker.values, keys)
     missing = {re.sub(r"[\W_]", "", key): key for key in listed - keys}
     for label in found:
         if label_key(label) not in listed and (key := missing.get(re.sub(r"[\W_]", "", label_key(label)))):
@@ -128,6 +95,9 @@ def outcome_columns(outcome: Outcome, table: Table, survey: Survey, may_be_curre
     columns = {}
     if outcome.bad_at_least is None:
         listed = dict(enumerate((outcome.good, outcome.bad, outcome.exclude)))  # in the order of `OutcomeCode`
+        for code, marker in ((OutcomeCode.GOOD, outcome.closed), (OutcomeCode.BAD, outcome.also_bad)):
+            if marker and not marker.column:
+                listed[code] += marker.values
         fix = "Add each to bad, good or exclude under outcome."
         codes = match_labels(table, "status", survey.rows_by("status"), listed, _BLANK, fix)
         columns["status"] = arrears = coded("status", codes, _BLANK)
@@ -142,7 +112,7 @@ def outcome_columns(outcome: Outcome, table: Table, survey: Survey, may_be_curre
         past_due = columns["past_due"] = nw.when(is_blank & is_current).then(number(0)).otherwise(stated)
         is_bad = past_due >= number(outcome.bad_at_least)
         outcome_code = nw.when(past_due.is_null()).then(unknown).otherwise(nw.when(is_bad).then(bad).otherwise(good))
-    for alias, marker in _markers(outcome).items():
+    for alias, marker in markers(outcome).items():
         columns[alias] = _is_marked(table, survey, alias, marker)
     if outcome.also_bad:
         outcome_code = nw.when(columns["also_bad"]).then(bad).otherwise(outcome_code)
@@ -160,7 +130,7 @@ def refuse_unexplained_blanks(loans: Frame, outcome: Outcome, table: Table) -> N
     months = fetch(by_month.sort("month")).to_pylist()
     whole = {name: sum(month[name] for month in months) for name in marks}
     # A servicer may change its habit, so each month of a tape is judged too.
-    parts = [month for month in months if outcome.date and month["BLANK"] >= MANY_BLANKS]
+    parts = [month for month in months if outcome.is_tape and month["BLANK"] >= MANY_BLANKS]
     for counts in (whole, *parts):
         blank = counts["BLANK"]
         current = counts["CURRENT"]
@@ -171,4 +141,4 @@ def refuse_unexplained_blanks(loans: Frame, outcome: Outcome, table: Table) -> N
             f"is blank or missing {blank:,.0f} times{when}, and shows a loan as current only {current:,.0f} times. "
             "Set outcome.blank_means to current if only late loans have a figure, or else to unknown."
         )
-        raise cell_error(table.inputs[0].name, None, outcome.column, problem)
+        raise cell_error(table.inputs[0].name, None, outcome.column_name, problem)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskreport.months import first_day
+from riskreport.names import numbers_among
 from riskreport.sources import Frame
 
 Columns = dict[str, NDArray[Any]]
@@ -80,6 +81,26 @@ def among(column: str, values: Sequence[Any]) -> nw.Expr:
     if any(value != value for value in values):
         matches = matches | nw.col(column).is_nan().fill_null(False)
     return matches | nw.col(column).is_null() if any(value is None for value in values) else matches
+
+
+def without_codes(alias: str, codes: Sequence[str]) -> nw.Expr:
+    """A number column in which the codes that mean "none" are blank."""
+    numbers = numbers_among(codes)
+    return nw.when(~nw.col(alias).is_in(numbers)).then(nw.col(alias)) if numbers else nw.col(alias)
+
+
+def rounded_up(values: nw.Expr, bits: int) -> nw.Expr:
+    """To so many significant bits."""
+    step = number(2) ** ((values.abs() + number(1e-300)).log(2).floor() - bits)
+    return (values / step).ceil() * step
+
+
+def joinable(applications: Frame, key: str, records: Frame) -> tuple[Frame, Frame]:
+    """Both frames with a column `loan`, of one type, from the applications' `key` and the records' id."""
+    loan, record = nw.col(key), nw.col("id")
+    if not (applications.collect_schema()[key].is_integer() and records.collect_schema()["id"].is_integer()):
+        loan, record = loan.cast(nw.String), record.cast(nw.String)
+    return applications.with_columns(loan=loan), records.with_columns(loan=record)
 
 
 def coded(column: str, codes: Mapping[Any, int], otherwise: int) -> nw.Expr:

@@ -1,27 +1,29 @@
 """Outcomes kept in a source of their own: one row a loan, or a tape with one row a loan and month."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 import narwhals.stable.v2 as nw
 
 from riskreport.config.data import Outcome
+from riskreport.errors import DataError
+from riskreport.loans.applications import Applications
 from riskreport.loans.month_ends import month_ends
 from riskreport.loans.outcomes import (
     Arrears,
     is_loan,
+    markers,
     outcome_columns,
-    outcome_fields,
     outcome_labels,
     outcome_rules,
 )
-from riskreport.loans.queries import count_rows, month_of
+from riskreport.loans.queries import count_rows, joinable, month_of
 from riskreport.loans.snapshots import Dropped, latest_rows
 from riskreport.loans.states import DecisionCode, OutcomeCode
-from riskreport.loans.survey import Rule, Survey, finite, take_survey
+from riskreport.loans.survey import Rule, Survey, finite, kept, take_survey
 from riskreport.months import UNDATED
-from riskreport.sources import Engine, Field, Frame, Kind, Request, Table, Unit
+from riskreport.sources import Engine, Frame, Table
 
 FEW_BALANCES = 20
 
@@ -32,17 +34,16 @@ class Records:
     survey: Survey
     frame: Frame
     dropped: Dropped
+    rows_read: Mapping[int, int]  # by file
+    filtered: int  # rows that went with their applications
 
 
-def read_records(engine: Engine, outcome: Outcome, period_end: datetime, timezone: str | None) -> Records:
-    fields = {"id": Field(str(outcome.id), Kind.ID, "outcome.id")} | outcome_fields(outcome)
+def read_records(engine: Engine, outcome: Outcome, table: Table, applications: Applications) -> Records:
     rules = outcome_rules(outcome)
     totals = {}
-    if outcome.date:
-        fields["date"] = Field(outcome.date.column or "the file's name", Kind.DATE, "outcome.date")
+    if outcome.is_tape:
         rules.append(Rule("date", nw.col("date").is_null(), "is blank. Fill it in, or remove the row."))
     if outcome.balance:
-        fields["balance"] = Field(outcome.balance, Kind.NUMBER, "outcome.balance", unit=Unit.BALANCE)
         rules.append(finite("balance"))
         balance = nw.col("balance")
         totals = {
@@ -50,22 +51,50 @@ def read_records(engine: Engine, outcome: Outcome, period_end: datetime, timezon
             "debits": (balance > 0).cast(nw.Int8),
             "credits": (balance < 0).cast(nw.Int8),
         }
-    request = Request(fields, period_end, timezone, outcome.date.from_file_name if outcome.date else None)
-    table = engine.load(outcome.source or (), request)
-    month = month_of("date") if outcome.date else nw.lit(UNDATED, nw.Int32)
-    table = replace(table, frame=table.frame.with_columns(month=month))
-
-    survey = take_survey(table, outcome_labels(table), rules, totals)
+    table = table.with_columns(month=month_of("date") if outcome.is_tape else nw.lit(UNDATED, nw.Int32))
+    if applications.filtered is not None:
+        table = replace(table, frame=engine.keep(_marked(table.frame, applications, applications.filtered)))
+    whole_survey = take_survey(table, outcome_labels(table), rules, totals)
+    table = kept(table)
+    survey = whole_survey.kept
+    if not survey.groups:
+        raise DataError(
+            f"{table.inputs[0].name} has no row of any loan that applications.keep and drop leave. "
+            "Check the filter, and that the ids match.",
+            code="filter_leaves_nothing",
+        )
     columns = outcome_columns(outcome, table, survey, may_be_current=nw.lit(True))
     if outcome.balance:
         columns["balance"] = _owed(survey)
-    table = replace(table, frame=table.frame.with_columns(**columns))
-    if not outcome.date:
-        return Records(table, survey, *latest_rows(engine, table, ["id"], survey))
-    endings = [nw.col(alias) for alias in ("also_bad", "closed") if alias in fields]
+    table = table.with_columns(**columns)
+    if outcome.is_tape:
+        frame, dropped = month_ends(engine, table, survey, _has_ended(outcome))
+    else:
+        frame, dropped = latest_rows(engine, table, ["id"], survey)
+    filtered = int(whole_survey.total("rows") - survey.total("rows"))
+    return Records(table, survey, frame, dropped, whole_survey.rows_by("file"), filtered)
+
+
+def _marked(records: Frame, applications: Applications, filtered: Frame) -> Frame:
+    """With `kept`, which is false for the loans of the applications that the filter leaves out."""
+    key = _key(applications.table)
+    left_out, records = joinable(filtered, key, records)
+    loans = left_out.select("loan").unique()
+    if key == "loan_id":  # a decline may carry the loan id of an application that stays
+        staying = applications.frame.filter(nw.col("decision") == int(DecisionCode.BOOKED))
+        loans = loans.join(joinable(staying, key, records)[0].select("loan"), on="loan", how="anti")
+    marked = records.join(loans.with_columns(kept=nw.lit(False)), on="loan", how="left")
+    return marked.with_columns(nw.col("kept").fill_null(True)).drop("loan")
+
+
+def _has_ended(outcome: Outcome) -> nw.Expr:
+    endings = [nw.col(alias) for alias in markers(outcome)]
     endings += [nw.col("balance") <= 0] if outcome.balance and not outcome.closed else []
-    has_ended = nw.any_horizontal(*endings, ignore_nulls=True) if endings else nw.lit(False)
-    return Records(table, survey, *month_ends(engine, table, survey, has_ended))
+    return nw.any_horizontal(*endings, ignore_nulls=True) if endings else nw.lit(False)
+
+
+def _key(applications: Table) -> str:
+    return "loan_id" if "loan_id" in applications.fields else "id"
 
 
 def _owed(survey: Survey) -> nw.Expr:
@@ -81,14 +110,10 @@ def _owed(survey: Survey) -> nw.Expr:
 
 def with_shared_key(applications: Frame, table: Table, records: Frame) -> tuple[Frame, Frame]:
     """Both frames with a column `loan`, of one type, to join them on."""
-    key = "loan_id" if "loan_id" in table.fields else "id"
-    loan, record = nw.col(key), nw.col("id")
-    if not (applications.collect_schema()[key].is_integer() and records.collect_schema()["id"].is_integer()):
-        loan, record = loan.cast(nw.String), record.cast(nw.String)
-    applications = applications.with_columns(loan=loan)
-    if key == "loan_id":
+    applications, records = joinable(applications, _key(table), records)
+    if _key(table) == "loan_id":
         _refuse_shared_loans(applications, table)
-    return applications, records.with_columns(loan=record)
+    return applications, records
 
 
 def _refuse_shared_loans(applications: Frame, table: Table) -> None:
@@ -106,7 +131,7 @@ def join_outcomes(applications: Frame, outcomes: Frame, outcome: Outcome) -> Fra
     """`outcomes` has one row a `loan`. Unless it is from a tape, a loan that it lacks is as if blank in it."""
     joined = applications.drop("outcome").join(outcomes, on="loan", how="left")
     lacking = nw.lit(int(OutcomeCode.UNKNOWN))
-    if not outcome.date:
+    if not outcome.is_tape:
         joined = joined.with_columns(nw.col("arrears").fill_null(int(Arrears.BLANK)))
         if outcome.blank_means == "current":
             lacking = nw.when(is_loan(outcome)).then(nw.lit(int(OutcomeCode.GOOD))).otherwise(lacking)

@@ -8,6 +8,10 @@ class DecisionCode(IntEnum):
     NOT_TAKEN_UP = 1
     DECLINED = 2
     EXCLUDED = 3
+    BOOK_ONLY = 4  # a loan with no date that is older than the tape
+
+
+ON_THE_BOOK = [DecisionCode.BOOKED.value, DecisionCode.BOOK_ONLY.value]
 
 
 class OutcomeCode(IntEnum):

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -42,6 +42,10 @@ class Survey:
             rows[values if len(keys) > 1 else values[0]] += group["rows"]
         return rows
 
+    @property
+    def kept(self) -> "Survey":
+        return Survey([group for group in self.groups if group.get("kept", True)])
+
     def total(self, name: str) -> float:
         return float(sum(group[name] or 0 for group in self.groups))
 
@@ -49,8 +53,13 @@ class Survey:
 _NAN = float("nan")  # one object, so that every NaN is the same dictionary key
 
 
+def kept(table: Table) -> Table:
+    """Without the rows that the filter leaves out. Their values are nobody's concern."""
+    return replace(table, frame=table.frame.filter(nw.col("kept"))) if "kept" in table.frame.columns else table
+
+
 def take_survey(table: Table, labels: Sequence[str], rules: Sequence[Rule], totals: Mapping[str, nw.Expr]) -> Survey:
-    keys = ["file", "snapshot", "month", *labels]
+    keys = ["file", "snapshot", "month", *labels, *(["kept"] if "kept" in table.frame.columns else [])]
     faults = {f"fault_{index}": rule.broken for index, rule in enumerate(rules)}
     measured = table.frame.select(*keys, **faults, **totals)
     aggregates = [nw.col(name).max() for name in faults] + [nw.col(name).sum() for name in totals]
@@ -59,9 +68,10 @@ def take_survey(table: Table, labels: Sequence[str], rules: Sequence[Rule], tota
         raise too_many(table, max(labels, key=lambda alias: len(groups[alias].unique())), limits.CLASSES)
     if not len(groups):
         raise DataError(f"{table.inputs[0].name} has no rows of data. Export it again.", code="no_rows")
-    enforce(table, rules, {name: True in groups[name].unique().to_pylist() for name in faults})
+    counted = groups.filter(groups["kept"]) if "kept" in keys else groups
+    enforce(kept(table), rules, {name: True in counted[name].unique().to_pylist() for name in faults})
     survey = Survey(groups.drop_columns(list(faults)).to_pylist())
-    _refuse_stray_months(table, [month for month in survey.rows_by("month") if month is not None])
+    _refuse_stray_months(kept(table), [month for month in survey.kept.rows_by("month") if month is not None])
     return survey
 
 

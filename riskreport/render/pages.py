@@ -13,7 +13,7 @@ from riskreport.config import Settings
 from riskreport.render.plot import FONTS, plot_of, tint
 from riskreport.render.tables import table_text
 from riskreport.render.templating import context, data_uri, fill, logo_uri
-from riskreport.render.tiles import tile_rows
+from riskreport.render.tiles import sparkline, tile_rows
 
 LONG_TITLE = 45  # characters
 FEW_FINDINGS = 4  # with fewer, the contents follow on page one
@@ -24,10 +24,12 @@ def render_page(document: Document, stored: Mapping[str, Any], settings: Setting
     summary = document.summary
     values = context(summary, stored, settings)
     values |= {"fonts": Markup(FONTS), "accent_tint": tint(settings.branding.accent, 0.06), "logo": logo_uri(settings)}
+    values |= {"has_long_title": len(values["title"]) > LONG_TITLE, "sparkline": sparkline}
+    if summary.cards:
+        return fill("overview.html", settings, values)
     writer = _Writer(settings, values)
     sections = {name: writer.section(name, blocks) for name, blocks in document.sections.items()}
     values |= {
-        "has_long_title": len(values["title"]) > LONG_TITLE,
         "has_short_summary": len(summary.in_full) < FEW_FINDINGS and not summary.named,
         "tile_rows": tile_rows(summary.tiles),
         "page_one_alerts": [item for item in summary.in_full if item.action],

@@ -18,13 +18,13 @@ class PlacedTile:
 
 def tile_rows(tiles: Sequence[Tile]) -> list[list[PlacedTile]]:
     placed = [
-        PlacedTile(one, "value long" if len(one.value) > LONG_VALUE else "value", _sparkline(one)) for one in tiles
+        PlacedTile(one, "value long" if len(one.value) > LONG_VALUE else "value", sparkline(one)) for one in tiles
     ]
     across = 2 if len(tiles) == 4 else 3
     return [placed[start : start + across] for start in range(0, len(placed), across)]
 
 
-def _sparkline(tile: Tile) -> list[tuple[float, float]]:
+def sparkline(tile: Tile) -> list[tuple[float, float]]:
     known = {index: value for index, value in enumerate(tile.trend[-TREND_POINTS:]) if value is not None}
     if len(known) < 2:
         return []

@@ -7,6 +7,7 @@ NAMES = [
     "book",
     "vintages",
     "segments",
+    "fairness",
     "ranking",
     "gains",
     "confusion",

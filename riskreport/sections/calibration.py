@@ -77,18 +77,18 @@ class Calibrations:
 def analyse(study: Study) -> tuple[Calibrations, list[Verdict]]:
     models = {}
     verdicts = []
-    for index, (name, scores) in enumerate(study.portfolio.scores.items()):
+    for name, scores in study.portfolio.scores.items():
         calibration = None
         if scores.model.pd and (loans := _with_pd(scores.judged)):
-            calibration, verdict = _calibrate(study, scores, index, loans)
+            calibration, verdict = _calibrate(study, scores, loans)
             verdicts.append(verdict)
-        elif scores.model.pd and scores is study.portfolio.live:
+        elif scores.model.pd and scores.is_live:
             verdicts.append(CALIBRATION.unassessed(study.why_no_outcomes(scores.span.judged) or "too_few", name))
         models[name] = ModelCalibration(calibration)
     return Calibrations(models), verdicts
 
 
-def _calibrate(study: Study, scores: Scores, index: int, loans: Cells) -> tuple[Calibration, Verdict]:
+def _calibrate(study: Study, scores: Scores, loans: Cells) -> tuple[Calibration, Verdict]:
     overall = _fit(study, scores, loans, checks=1)
     bands = _bands(scores, loans)
     score_of = scores.model.score_of
@@ -103,7 +103,7 @@ def _calibrate(study: Study, scores: Scores, index: int, loans: Cells) -> tuple[
         [(fit.expected, rate) for fit, band in zip(by_band, bands, strict=True) if (rate := band.delinquency_rate)]
     )
     totals = study.portfolio.totals.during(scores.span.judged)
-    pd_squared = float(totals[f"pd_squared_{index}"] @ (totals.bad | totals.good))
+    pd_squared = float(totals[f"pd_squared_{scores.index}"] @ (totals.bad | totals.good))
     verdict = _verdict(study, scores, overall, by_band)
     calibration = Calibration(
         overall=overall,
@@ -204,7 +204,9 @@ def _only_place(study: Study) -> dict[str, Any] | None:
 def view(result: Calibrations, page: Page) -> Iterator[Block]:
     t = page.t
     with_pd = {name: model.calibration for name, model in result.models.items() if model.calibration}
-    shown = page.basis.headline_model if page.basis.headline_model in with_pd else next(iter(with_pd), None)
+    shown = page.model if page.model in with_pd or len(page.basis.scorecards) > 1 else next(iter(with_pd), None)
+    if shown not in with_pd:
+        return
     for name, calibration in with_pd.items():
         if name == shown:
             yield from _introduction(name, calibration, page)
@@ -274,4 +276,6 @@ def _columns(fits: list[Fit]) -> list[Column]:
     ]
 
 
-SECTION = Section(Calibrations, analyse, view, requests=[Segments(), SegmentScores()], checks=[CALIBRATION])
+SECTION = Section(
+    Calibrations, analyse, view, requests=[Segments(), SegmentScores()], checks=[CALIBRATION], is_of_each_scorecard=True
+)

@@ -66,15 +66,18 @@ class Challengers:
 
 
 def analyse(study: Study) -> tuple[Challengers, list[Verdict]]:
-    champion = study.portfolio.headline
+    contests = study.counts(pairs.Pairs())
     comparisons = []
     verdicts = []
-    for name, pair in study.counts(pairs.Pairs()).items():
-        if not (champion and pair.cells.bad.any() and pair.cells.good.any()):
-            verdicts.append(CHALLENGER.unassessed("too_few", name))
+    for pair in contests:
+        champion = pair.champion.name
+        name = pair.challenger.name
+        subject = name if len(study.portfolio.leads) == 1 else f"{name}/{champion}"
+        if not (pair.cells.bad.any() and pair.cells.good.any()):
+            verdicts.append(CHALLENGER.unassessed("too_few", subject))
             continue
-        comparison = _compare(pair, champion.name, name, is_complete=study.evidence[champion.name].level == "complete")
-        verdicts.append(_verdict(study, comparison, pair.cells))
+        comparison = _compare(pair, champion, name, is_complete=study.evidence[champion].level == "complete")
+        verdicts.append(replace(_verdict(study, comparison, pair.cells), subject=subject))
         comparisons.append(replace(comparison, status=verdicts[-1].status))
     return Challengers(comparisons), verdicts
 
@@ -156,11 +159,12 @@ def _swap_set(cells: Cells, ranks: list[Integers], is_complete: bool) -> list[Sw
 
 
 def view(result: Challengers, page: Page) -> Iterator[Block]:
-    if not result.challengers:
+    own = [one for one in result.challengers if one.champion == page.model]
+    if not own:
         return
     t = page.t
-    yield paragraph(t("challengers.intro", champion=result.challengers[0].champion))
-    column = columns_of(result.challengers)
+    yield paragraph(t("challengers.intro", champion=page.model))
+    column = columns_of(own)
     columns = [
         column("challenger", "text", lambda row: row.challenger),
         column("loans", "int", lambda row: row.loans),
@@ -170,8 +174,8 @@ def view(result: Challengers, page: Page) -> Iterator[Block]:
         column("p", "p", lambda row: row.p),
         column("status", STATUS, lambda row: row.status),
     ]
-    yield Table("challengers", t("challengers.table"), columns)
-    for comparison in result.challengers:
+    yield Table(page.table_name("challengers"), t("challengers.table"), columns)
+    for comparison in own:
         if comparison.grouping_error:
             yield aside(t("ranking.grouped", error=comparison.grouping_error))
         yield Pair([_chart(comparison, page)], [_swap_table(comparison, page)])
@@ -181,7 +185,12 @@ def view(result: Challengers, page: Page) -> Iterator[Block]:
             gain("champion", "pct", lambda row: row.champion),
             gain("challenger", "pct", lambda row: row.challenger),
         ]
-        yield Table(f"challenger_gains.{comparison.challenger}", t("gains.caught_table"), columns, on_page=False)
+        yield Table(
+            page.table_name(f"challenger_gains.{comparison.challenger}"),
+            t("gains.caught_table"),
+            columns,
+            on_page=False,
+        )
 
 
 def _chart(comparison: Comparison, page: Page) -> Chart:
@@ -206,14 +215,14 @@ def _swap_table(comparison: Comparison, page: Page) -> Table:
         column("observed", "int", lambda row: row.observed),
         column("bad_rate", "pct", lambda row: row.bad_rate),
     ]
-    is_complete = page.results.of(Selection).selection_bias.evidence == "complete"
+    is_complete = page.results.of(Selection).models[comparison.champion].selection_bias.evidence == "complete"
     title = page.t("challengers.swap", name=comparison.challenger)
     return Table(
-        f"swap_set.{comparison.challenger}",
+        page.table_name(f"swap_set.{comparison.challenger}"),
         title,
         columns,
         note="" if is_complete else page.t("challengers.unobserved"),
     )
 
 
-SECTION = Section(Challengers, analyse, view, requests=[pairs.Pairs()], checks=[CHALLENGER])
+SECTION = Section(Challengers, analyse, view, requests=[pairs.Pairs()], checks=[CHALLENGER], is_of_each_scorecard=True)

@@ -94,7 +94,7 @@ def _at_a_stricter_cutoff(scores: Scores, today: float | None) -> CutoffConfusio
 
 def view(result: Confusions, page: Page) -> Iterator[Block]:
     t = page.t
-    model = page.headline(result.models)
+    model = page.of_model(result.models)
     if not model or not (model.confusion.cutoffs or model.stricter_confusion):
         return
     live = model.confusion
@@ -164,4 +164,4 @@ def _table_of_all(result: Confusions, page: Page) -> Table:
     return Table("confusion", page.t("sections.confusion"), columns, on_page=False)
 
 
-SECTION = Section(Confusions, analyse, view)
+SECTION = Section(Confusions, analyse, view, is_of_each_scorecard=True)

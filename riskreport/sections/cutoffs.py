@@ -188,7 +188,7 @@ def _amounts(cells: Cells, edges: Floats, added_loans: Floats, declined: Floats)
 
 def view(result: Cutoffs, page: Page) -> Iterator[Block]:
     t = page.t
-    headline = page.basis.headline_model
+    headline = page.model
     if not headline or len(result.models[headline].cutoffs) < 2:
         return
     model = result.models[headline]
@@ -248,4 +248,4 @@ def _chart(model: ModelCutoffs, today: CutoffRow, page: Page) -> Chart:
     )
 
 
-SECTION = Section(Cutoffs, analyse, view)
+SECTION = Section(Cutoffs, analyse, view, is_of_each_scorecard=True)

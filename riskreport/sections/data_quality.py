@@ -57,8 +57,8 @@ def analyse(study: Study) -> tuple[DataQuality, list[Verdict]]:
 
     monitored = [*map(segment_distribution, study.counts(Segments())), *study.counts(Features())]
     columns = [(column, portfolio.span.baseline) for column in monitored]
-    if live := portfolio.live:
-        columns.append((score_distribution(live, live.span.baseline, live.model.score), live.span.baseline))
+    for live in portfolio.live:
+        columns.append((score_distribution(live, live.span.baseline, study.score_name(live)), live.span.baseline))
     rows = []
     for column, baseline in {column.name: (column, baseline) for column, baseline in columns}.values():
         row, found = _column(study, column, baseline, len(columns))
@@ -71,8 +71,7 @@ def _volume(study: Study) -> Iterator[Verdict]:
     if not study.portfolio.calendar.is_dated:
         return
     short = {one.role: one for one in study.shortfalls}
-    has_tape = study.settings.outcome and study.settings.outcome.date
-    for role in ("applications", "tape") if has_tape else ("applications",):
+    for role in ("applications", "tape") if study.settings.has_tape else ("applications",):
         if role in short:
             yield FRESHNESS.verdict(Status.AMBER, short[role].wording, subject=role, **short[role].values)
         else:
@@ -107,6 +106,8 @@ def _ledger(study: Study) -> Iterator[Verdict]:
     if accounts:
         status = Status.AMBER if orphans > study.thresholds.orphan_share * accounts else Status.GREEN
         verdict = ORPHANS.verdict(status, count=orphans, share=orphans / accounts)
+        if study.settings.applications.keep or study.settings.applications.drop:
+            verdict = verdict.adding("unfiltered")
         yield verdict if orphans else verdict.quiet_unless_alert()
 
 
@@ -131,9 +132,8 @@ def _column(
     blanks = BLANKS.flag(has_jumped, subject=column.name, **change.values)
     if change.difference >= thresholds.blank_jump and not has_jumped:
         blanks = BLANKS.unassessed("too_few", column.name).quiet_unless_alert()
-    live = study.portfolio.live
-    is_score = live and column.name == live.model.score
-    verdicts = [replace(blanks, explains=(f"score_psi:{live.name}",)) if live and is_score else blanks]
+    drifts = [f"score_psi:{live.name}" for live in study.portfolio.live if column.name == study.score_name(live)]
+    verdicts = [replace(blanks, explains=tuple(drifts))]
     if column.edges is None:
         unseen = (before.total == 0) & (now.total > 0)
         unseen[-1] = False

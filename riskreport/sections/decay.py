@@ -62,7 +62,7 @@ def analyse(study: Study) -> tuple[Decays, list[Verdict]]:
         models[name] = ModelDecay(
             replace(decay, status=verdict.status, reason=verdict.reason) if verdict.reason else decay
         )
-        if scores.span.judged or scores is study.portfolio.live:
+        if scores.span.judged or scores.is_live:
             verdicts.append(verdict)
     return Decays(models), verdicts
 
@@ -128,7 +128,7 @@ def _test(study: Study, scores: Scores) -> Decay:
 def _underwriters_may_explain_it(study: Study, scores: Scores) -> bool:
     """Overrides select on what the score does not see, which no reweighting by score can undo."""
     span = scores.span
-    totals = study.portfolio.totals
+    totals = scores.totals
     change = Change.of(totals.during(span.mature_baseline).approval_rate, totals.during(span.recent).approval_rate)
     if not change or abs(change.difference) <= APPROVAL_MOVED or study.evidence[scores.name].level == "complete":
         return False
@@ -140,7 +140,7 @@ def _underwriters_may_explain_it(study: Study, scores: Scores) -> bool:
 def view(result: Decays, page: Page) -> Iterator[Block]:
     t = page.t
     tested = {name: model.decay for name, model in result.models.items() if model.decay.raw_change is not None}
-    headline = page.headline(result.models)
+    headline = page.of_model(result.models)
     if not (tested and headline):
         return
     decay = headline.decay

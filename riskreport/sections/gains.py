@@ -67,7 +67,7 @@ def view(result: Gains, page: Page) -> Iterator[Block]:
         ranked = page.results.of(Ranking).models[name]
         if ranked.auroc.value is None:
             continue
-        is_headline = name == page.basis.headline_model
+        is_headline = name == page.model
         if is_headline:
             yield paragraph(t("gains.intro", name=name, months=ranked.judged))
             caught = t("gains.caught", share=model.gains[2].cumulative_gain)
@@ -116,4 +116,4 @@ def _gathered_table(name: str, rows: list[RepaymentRow], on_page: bool, page: Pa
     return Table(f"repayment_gains.{name}", page.t("gains.gathered_table"), columns, on_page=on_page)
 
 
-SECTION = Section(Gains, analyse, view)
+SECTION = Section(Gains, analyse, view, is_of_each_scorecard=True)

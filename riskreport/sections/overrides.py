@@ -1,7 +1,7 @@
 """Decisions that went against the cutoff, and how the approved ones performed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from riskreport.blocks import (
     Block,
@@ -9,6 +9,7 @@ from riskreport.blocks import (
     Line,
     Pair,
     Table,
+    Text,
     Word,
     columns_of,
     paragraph,
@@ -20,7 +21,7 @@ from riskreport.metrics.tally import Mask
 from riskreport.months import month_name
 from riskreport.sections.core import Check, Page, Section, Study, Topic, Verdict
 
-OVERRIDES = Check("overrides", Topic.OTHER, ("override_share",))
+OVERRIDES = Check("overrides", Topic.OTHER, ("override_share",), is_of_each_scorecard=True)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Overrides:
 @dataclass(frozen=True)
 class AgainstTheCutoff:
     overrides: Overrides | None
+    other_overrides: list[Overrides] = field(default_factory=list)  # of further live scorecards
 
 
 def override_masks(scores: Scores, cells: Cells) -> tuple[Mask, Mask]:
@@ -62,9 +64,13 @@ def override_masks(scores: Scores, cells: Cells) -> tuple[Mask, Mask]:
 
 
 def analyse(study: Study) -> tuple[AgainstTheCutoff, list[Verdict]]:
-    scores = study.portfolio.live
-    if not (scores and scores.model.cutoff and study.settings.applications.decision):
-        return AgainstTheCutoff(None), []
+    live = [one for one in study.portfolio.live if one.model.cutoff and study.settings.applications.decision]
+    found = [_overrides(study, scores) for scores in live]
+    results = [result for result, _ in found]
+    return AgainstTheCutoff(next(iter(results), None), results[1:]), [verdict for _, verdict in found]
+
+
+def _overrides(study: Study, scores: Scores) -> tuple[Overrides, Verdict]:
     rows = []
     latest = None
     for month, cells in scores.by_month.items():
@@ -76,7 +82,7 @@ def analyse(study: Study) -> tuple[AgainstTheCutoff, list[Verdict]]:
             rows.append(MonthRow(month_name(month), approved, of_approvals, declined, of_those_inside))
             if month == study.period:
                 latest = cells.rate(beyond, ~cells.declined & ~beyond)
-    return AgainstTheCutoff(Overrides(scores.name, rows, _performance(scores))), [_verdict(study, latest)]
+    return Overrides(scores.name, rows, _performance(scores)), _verdict(study, latest, study.if_several(scores))
 
 
 def _performance(scores: Scores) -> list[Performance]:
@@ -91,30 +97,36 @@ def _performance(scores: Scores) -> list[Performance]:
     return rows
 
 
-def _verdict(study: Study, share: Rate | None) -> Verdict:
+def _verdict(study: Study, share: Rate | None, subject: str) -> Verdict:
     if not share or share.size < study.thresholds.min_segment:
-        return OVERRIDES.unassessed("too_few")
+        return OVERRIDES.unassessed("too_few", subject)
     status = study.alert(wilson(share).low or 0, study.thresholds.override_share, p=0)
-    return OVERRIDES.verdict(status, share=share.value, month=month_name(study.period))
+    return OVERRIDES.verdict(status, subject=subject, share=share.value, month=month_name(study.period))
 
 
 def view(result: AgainstTheCutoff, page: Page) -> Iterator[Block]:
+    for overrides in (result.overrides, *result.other_overrides):
+        if overrides and overrides.months:
+            if result.other_overrides:
+                yield Text(overrides.model, "heading")
+            yield from _blocks(overrides, "" if overrides is result.overrides else f".{overrides.model}", page)
+
+
+def _blocks(overrides: Overrides, suffix: str, page: Page) -> Iterator[Block]:
     t = page.t
-    if not (result.overrides and result.overrides.months):
-        return
-    months = result.overrides.months
+    months = overrides.months
     now = months[-1]
     yield paragraph(
         t("overrides.intro", month=now.month, approved_beyond=now.approved_beyond, declined_inside=now.declined_inside)
     )
-    group = columns_of(result.overrides.performance)
+    group = columns_of(overrides.performance)
     columns = [
         group("group", Word("group"), lambda row: row.group),
         group("loans", "int", lambda row: row.loans),
         group("bad", "int", lambda row: row.bad),
         group("delinquency_rate", "pct", lambda row: row.rate),
     ]
-    performance = Table("override_performance", t("overrides.table"), columns, note=t("overrides.not_random"))
+    performance = Table(f"override_performance{suffix}", t("overrides.table"), columns, note=t("overrides.not_random"))
     has_trend = len(months) > 1 and any(row.approved_beyond or row.declined_inside for row in months)
     yield Pair([_chart(months, page)] if has_trend else [], [performance])
     month = columns_of(months)
@@ -125,7 +137,7 @@ def view(result: AgainstTheCutoff, page: Page) -> Iterator[Block]:
         month("declined_inside", "count", lambda row: row.declined_inside),
         month("declined_inside_share", "pct", lambda row: row.declined_inside_share),
     ]
-    yield Table("overrides", t("sections.overrides"), columns, on_page=False)
+    yield Table(f"overrides{suffix}", t("sections.overrides"), columns, on_page=False)
 
 
 def _chart(months: list[MonthRow], page: Page) -> Chart:

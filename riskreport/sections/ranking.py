@@ -17,7 +17,7 @@ TWO_VALUES = Check("two_values", Topic.RANKING)
 AUROC = Check("auroc", Topic.RANKING)
 RANKING_POWER = Check("ranking_power", Topic.RANKING)
 DEVELOPMENT = Check("development_auroc", Topic.RANKING, ("auroc_change",))
-AUROC_LIMIT = Check("auroc_limit", Topic.RANKING, ("min_auroc",))
+AUROC_LIMIT = Check("auroc_limit", Topic.RANKING, ("min_auroc",), is_of_each_scorecard=True)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def analyse(study: Study) -> tuple[Ranking, list[Verdict]]:
         models[name] = _rank(study, scores)
         verdicts += _sanity(study, scores, models[name].auroc)
         verdicts += _against_development(study, scores, models[name].auroc)
-        if scores is study.portfolio.headline:
+        if any(scores is lead for lead in study.portfolio.leads):
             verdicts += _on_all_applicants(study, scores, models[name].auroc)
     return Ranking(models), verdicts
 
@@ -82,7 +82,7 @@ def _rank(study: Study, scores: Scores) -> ModelRanking:
     unscored = scores.unscored.during(scores.span.judged)
     return ModelRanking(
         population="approved",
-        live=scores is study.portfolio.live,
+        live=scores.is_live,
         judged=Months.of(scores.span.judged),
         baseline=Months.of(scores.span.baseline),
         loans=float(tally.observed),
@@ -169,12 +169,14 @@ def _on_all_applicants(study: Study, scores: Scores, approved: Auroc) -> Iterato
     led_with = None if approved.reason else approved.value
     if evidence.level == "complete":
         led_with = everyone.value
-    yield from map(study.on_outcomes, AUROC_LIMIT.against_limit(led_with, study.thresholds.min_auroc, is_floor=True))
+    levels = study.thresholds.min_auroc
+    on_the_limit = AUROC_LIMIT.against_limit(led_with, levels, is_floor=True, subject=study.if_several(scores))
+    yield from map(study.on_outcomes, on_the_limit)
 
 
 def view(result: Ranking, page: Page) -> Iterator[Block]:
     t = page.t
-    name = page.basis.headline_model
+    name = page.model
     if not (name and page.basis.outcome):
         return
     model = result.models[name]
@@ -188,6 +190,8 @@ def view(result: Ranking, page: Page) -> Iterator[Block]:
         "" if model.grouping_error is None else t("ranking.grouped", error=model.grouping_error),
     )
     yield Pair(list(_roc_chart(name, model, page)), list(_trend_chart(model, page)))
+    if name in page.basis.scorecards[:-1]:
+        return
     yield _models_table(result, page)
     for name, model in result.models.items():
         column = columns_of(model.months)
@@ -250,5 +254,9 @@ def _models_table(result: Ranking, page: Page) -> Table:
 
 
 SECTION = Section(
-    Ranking, analyse, view, checks=(DIRECTION, TWO_VALUES, AUROC, RANKING_POWER, DEVELOPMENT, AUROC_LIMIT)
+    Ranking,
+    analyse,
+    view,
+    checks=(DIRECTION, TWO_VALUES, AUROC, RANKING_POWER, DEVELOPMENT, AUROC_LIMIT),
+    is_of_each_scorecard=True,
 )

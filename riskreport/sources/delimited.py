@@ -133,10 +133,11 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
     def under(delimiter: str) -> tuple[tuple[int, int], _Layout]:
         rows, ends = _records(lines, delimiter)
         fit, index = find_header(rows, fields)
-        if source.columns:
+        is_headless = bool(source.columns or source.positions)
+        if is_headless:
             index = 0 if is_header_record(rows[0], rows[1:NEIGHBOURS][:-1]) else -1
-            header = list(source.columns)
-            fit = (-abs(len(rows[index + 1]) - len(source.columns)), 0)
+            header = source.header_for(len(rows[index + 1]))
+            fit = (-abs(len(rows[index + 1]) - len(header)), len(header))
         else:
             header = rows[index]
         while len(header) > 1 and not header[-1].strip():
@@ -144,7 +145,7 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
         first = next((row for row in rows[index + 1 :] if any(cell.strip() for cell in row)), header)
         first_row = 1 + (ends[index] if index >= 0 else 0)
         width = max(len(header), len(first))
-        return fit, _Layout(delimiter, header, first_row, width, bool(source.columns) and index == 0)
+        return fit, _Layout(delimiter, header, first_row, width, is_headless and index == 0)
 
     return max(map(under, source.delimiter or ",;\t|"), key=lambda found: found[0])[1]
 

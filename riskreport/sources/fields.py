@@ -44,6 +44,8 @@ class Field:
     codes_read_as: float | None = None
     unit: Unit | None = None
     labels: tuple[str, ...] = ()  # a row that has one of these is data, and no total
+    order: tuple[str, ...] = ()  # of its labels, where that is not the natural one
+    may_be_text: bool = False  # a number that even Spark should read from text
 
 
 Fields = Mapping[str, Field]

@@ -169,6 +169,8 @@ def _typed(stored: Any, name: str, index: int, source: Source, request: Request)
             selected = selected.withColumn(
                 alias, functions.date_add(functions.lit(SAS.day_zero), selected[alias].cast("int"))
             )
+        elif field and field.may_be_text:
+            selected = selected.withColumn(alias, selected[alias].try_cast("double"))
         elif field and field.unit is Unit.DAYS and kind.startswith("interval day"):
             selected = selected.withColumn(alias, functions.extract(functions.lit("DAY"), selected[alias]))
         elif field and field.kind is not Kind.DATE and kind.startswith("timestamp"):

@@ -152,12 +152,13 @@ def _with_the_columns(
     found = {name: find_header(top, fields) for name, top in tops.items()}
     best = max(found, key=lambda name: found[name][0])
     rivals = [name for name, (fit, _) in found.items() if fit[0] == found[best][0][0]]
-    if len(rivals) > 1 and (found[best][0][0] or source.columns):
+    given = source.header_for(max(map(len, tops[best])))
+    if len(rivals) > 1 and (found[best][0][0] or given):
         raise DataError(
             f"{file.name} has the columns on several sheets: {', '.join(map(quoted, rivals))}. Set sheet in the "
             "source; to read them all, list the file once for each.",
             code="several_sheets",
             subject=file.name,
         )
-    index = -1 if source.columns else found[best][1]
-    return best, list(source.columns) or tops[best][index], index + 1
+    index = -1 if given else found[best][1]
+    return best, given or tops[best][index], index + 1

@@ -1,5 +1,6 @@
 """A source's rows as a lazy frame, with what is needed to point at one of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,6 +36,19 @@ class Table:
     fields: Fields
     inputs: list[Input]
     order_doubt: str | None  # the error to raise if one snapshot replaces rows of another
+
+    def with_columns(self, **columns: nw.Expr) -> "Table":
+        return replace(self, frame=self.frame.with_columns(**columns)) if columns else self
+
+    def part(self, aliases: Mapping[str, str]) -> "Table":
+        """Only these fields, each under its new alias."""
+        columns = {new: nw.col(old) for old, new in aliases.items()}
+        inputs = [
+            replace(one, absent={aliases[alias]: error for alias, error in one.absent.items() if alias in aliases})
+            for one in self.inputs
+        ]
+        fields = {new: self.fields[old] for old, new in aliases.items()}
+        return Table(self.frame.select("file", "snapshot", "row", **columns), fields, inputs, self.order_doubt)
 
     def with_plain_dates(self) -> "Table":
         dates = [nw.col(alias).cast(nw.Date) for alias, field in self.fields.items() if field.kind is Kind.DATE]

@@ -9,6 +9,7 @@ from typing import Any
 
 from riskreport.config import Config, Settings
 from riskreport.counts.portfolio import Portfolio, count_portfolio
+from riskreport.loans.ledger import InputRecord
 from riskreport.months import Months, month_name
 from riskreport.sections.assembly.findings import findings_of, unmatched_acceptances
 from riskreport.sections.assembly.registry import load_sections
@@ -35,7 +36,6 @@ def analyse(config: Config, portfolio: Portfolio) -> Results:
     verdicts["appendix"] = unmatched_acceptances(settings.accepted, ids, study.period)
     findings = findings_of(verdicts, settings.accepted, study.period, Words(settings.language, settings.currency))
     thresholds = settings.thresholds.model_dump(mode="json")
-    config_text = json.dumps(config.recorded, sort_keys=True)
     return Results(
         format=RESULTS_FORMAT,
         name=settings.name,
@@ -44,12 +44,7 @@ def analyse(config: Config, portfolio: Portfolio) -> Results:
         findings=findings,
         basis=_basis(settings, portfolio),
         thresholds=thresholds,
-        provenance=Provenance(
-            version=__version__,
-            inputs=portfolio.ledger.inputs,
-            config_sha256=hashlib.sha256(config_text.encode()).hexdigest(),
-            config=config.recorded,
-        ),
+        provenance=provenance_of(config, portfolio.ledger.inputs),
         incomplete=[one.role for one in study.shortfalls],
         checks=[one for name in sections for one in _checked(name, sections[name], verdicts[name], thresholds)],
         events=[
@@ -57,6 +52,11 @@ def analyse(config: Config, portfolio: Portfolio) -> Results:
         ],
         _sections={sections[name].result: result for name, (result, _) in analysed.items()},
     )
+
+
+def provenance_of(config: Config, inputs: list[InputRecord]) -> Provenance:
+    digest = hashlib.sha256(json.dumps(config.recorded, sort_keys=True).encode()).hexdigest()
+    return Provenance(version=__version__, inputs=inputs, config_sha256=digest, config=config.recorded)
 
 
 def _checked(name: str, section: Section[Any], verdicts: Sequence[Verdict], limits: Mapping[str, Any]) -> list[Checked]:
@@ -83,4 +83,5 @@ def _basis(settings: Settings, portfolio: Portfolio) -> Basis:
         window_months=outcome.window_months if outcome else None,
         outcomes_as_of=month_name(extracted) if outcome and extracted else None,
         headline_model=portfolio.headline.name if portfolio.headline else None,
+        scorecards=[one.name for one in portfolio.leads],
     )

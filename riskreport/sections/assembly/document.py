@@ -1,7 +1,8 @@
 """The results as one document of blocks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from riskreport.blocks import (
     STATUS,
@@ -14,16 +15,19 @@ from riskreport.blocks import (
     Rule,
     Summary,
     Table,
+    Text,
     Word,
     columns_of,
     paragraph,
 )
 from riskreport.config import Settings
 from riskreport.sections import NAMES, stability
+from riskreport.sections.assembly.overview import overview_document
 from riskreport.sections.assembly.registry import load_sections
 from riskreport.sections.assembly.summary import as_item, fitting_page_one, summarise
 from riskreport.sections.core import Page, Status
 from riskreport.sections.core.results import Results
+from riskreport.sections.core.scope import conditions_text
 from riskreport.wording import Words
 
 LONGEST_VALUE = 120
@@ -31,24 +35,39 @@ MOST_EVENTS = 6  # on a chart
 
 
 def _page(results: Results, settings: Settings) -> Page:
-    return Page(results, settings, Words(settings.language, settings.currency))
+    return Page(results, settings, Words(settings.language, settings.currency), results.basis.headline_model)
 
 
 def summary_of(results: Results, settings: Settings) -> Summary:
-    return summarise(_page(results, settings))
+    return overview_document(results, settings).summary if results.is_summary else summarise(_page(results, settings))
 
 
 def document_of(results: Results, settings: Settings, names: Sequence[str] | None = None) -> Document:
     """With the sections of these `names`, or with all."""
+    if results.is_summary:
+        return overview_document(results, settings)
     page = _page(results, settings)
     sections = load_sections()
 
     def view(name: str) -> list[Block]:
-        return _with_events(sections[name].view(results.of(sections[name].result), page), page)
+        section = sections[name]
+        result = results.of(section.result)
+        if section.is_of_each_scorecard and len(results.basis.scorecards) > 1:
+            return _with_events(_for_each_scorecard(partial(section.view, result), page), page)
+        return _with_events(section.view(result, page), page)
 
     summary = summarise(page)
     chosen = {name: view(name) for name in (NAMES if names is None else names)}
     return Document(summary, list(_findings(page, summary)), chosen, view("appendix"))
+
+
+def _for_each_scorecard(view: Callable[[Page], Iterable[Block]], page: Page) -> Iterator[Block]:
+    for name in page.basis.scorecards:
+        if blocks := list(view(replace(page, model=name))):
+            conditions = page.settings.models[name].applies_to
+            rows = conditions_text(conditions, page) if conditions else page.t("scope.the_rest")
+            yield Text(page.t("scope.scorecard", model=name, rows=rows), "heading")
+            yield from blocks
 
 
 def _findings(page: Page, summary: Summary) -> Iterator[Block]:

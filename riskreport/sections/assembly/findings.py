@@ -54,11 +54,13 @@ def _worded(verdict: Verdict, section: str, words: Words) -> Finding:
     sentences = [f"reasons.{verdict.reason}" if verdict.reason else f"{key}.{verdict.wording}"]
     for wording in verdict.more:
         sentences.append(f"{key}.{wording}" if f"{key}.{wording}" in words.messages else f"shared_sentences.{wording}")
+    title = words(f"{key}.title", **values)
+    names_model = check.is_of_each_scorecard and verdict.subject
     return Finding(
         id=verdict.id,
         check=check.id,
         status=verdict.status,
-        title=words(f"{key}.title", **values),
+        title=words("findings_page.of_model", title=title, model=verdict.subject) if names_model else title,
         message=" ".join(words(sentence, **values) for sentence in sentences),
         action=words(action, **values) if verdict.status.is_alert else None,
         standing=check.is_standing,

@@ -48,7 +48,8 @@ def analyse(study: Study) -> tuple[Appendix, list[Verdict]]:
     ledger = study.portfolio.ledger
     totals = study.portfolio.totals
     dropped = ledger.dropped["applications"]
-    excluded = {"duplicate": (dropped.collapsed, None), "replaced": (dropped.replaced, None), **ledger.left_out}
+    dropped_rows = {"duplicate": (dropped.collapsed, None), "replaced": (dropped.replaced, None)}
+    excluded = {**dropped_rows, "filtered": (ledger.filtered["applications"], None), **ledger.left_out}
     states = [StateRow("excluded", reason, rows, mass) for reason, (rows, mass) in excluded.items() if rows]
     for state in reversed(State):
         chosen = totals.are(state)
@@ -59,6 +60,7 @@ def analyse(study: Study) -> tuple[Appendix, list[Verdict]]:
     if records := ledger.dropped.get("outcome"):
         set_aside.append(SetAside("outcome", "duplicate", records.collapsed))
         set_aside.append(SetAside("outcome", "replaced", records.replaced))
+        set_aside.append(SetAside("outcome", "filtered", ledger.filtered["outcome"]))
     reconciliation = Reconciliation(
         rows_read=sum(one.rows for one in ledger.inputs if one.role == "applications"),
         rows_counted=int(totals["lines"].sum()),

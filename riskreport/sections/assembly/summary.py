@@ -9,6 +9,7 @@ from riskreport.sections import stability
 from riskreport.sections.assembly.registry import load_sections
 from riskreport.sections.core import Page, Status
 from riskreport.sections.core.results import Finding
+from riskreport.sections.core.scope import filter_text
 from riskreport.sections.selection_bias.result import Selection
 from riskreport.sections.selection_bias.view import caveat
 from riskreport.wording import Words
@@ -41,6 +42,7 @@ def summarise(page: Page) -> Summary:
         period=results.period,
         status=results.status,
         baseline=t("page.baseline", baseline=page.basis.baseline) if page.basis.baseline.from_ else "",
+        scope=filter_text(page),
         verdict=_verdict(page),
         tiles=[tile for tiles, result in with_tiles for tile in tiles(results.of(result), page)],
         alerts=[as_item(finding, t) for finding in alerts],

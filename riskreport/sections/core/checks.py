@@ -58,6 +58,7 @@ class Check:
     topic: Topic = Topic.OTHER
     limits: tuple[str, ...] = ()  # the keys under thresholds that it goes by
     is_standing: bool = False  # a caveat outside the overall status
+    is_of_each_scorecard: bool = False  # where several are live, its title names the one that is its subject
 
     def verdict(self, status: Status, wording: str = "result", *, subject: str = "", **values: Any) -> "Verdict":
         return Verdict(self, status, subject, wording, values)
@@ -70,7 +71,9 @@ class Check:
         verdict = self.verdict(Status.AMBER if is_found else Status.GREEN, wording, subject=subject, **values)
         return verdict.quiet_unless_alert()
 
-    def against_limit(self, value: float | None, levels: Levels, *, is_floor: bool = False) -> list["Verdict"]:
+    def against_limit(
+        self, value: float | None, levels: Levels, *, is_floor: bool = False, subject: str = ""
+    ) -> list["Verdict"]:
         """A team's absolute limit needs no significance. There is no verdict if it has set none."""
         limits = [
             (status, limit) for status, limit in ((Status.RED, levels.red), (Status.AMBER, levels.amber)) if limit
@@ -78,11 +81,11 @@ class Check:
         if not limits:
             return []
         if value is None:
-            return [self.unassessed("too_few")]
+            return [self.unassessed("too_few", subject)]
         for status, limit in limits:
             if value < limit if is_floor else value > limit:
-                return [self.verdict(status, "breached", value=value, limit=limit)]
-        return [self.verdict(Status.GREEN, "kept", value=value, limit=limits[-1][1])]
+                return [self.verdict(status, "breached", subject=subject, value=value, limit=limit)]
+        return [self.verdict(Status.GREEN, "kept", subject=subject, value=value, limit=limits[-1][1])]
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def _of_tape(settings: Settings, portfolio: Portfolio) -> Iterator[Shortfall]:
     period = portfolio.calendar.period
     months = portfolio.calendar.tape_months
     book = portfolio.book
-    if not (settings.outcome and settings.outcome.date):
+    if not settings.has_tape:
         return
     if not book or period not in months:
         yield Shortfall("tape", "tape", {"month": month_name(period)})

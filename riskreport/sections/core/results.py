@@ -59,6 +59,7 @@ class Basis:
     window_months: int | None
     outcomes_as_of: str | None
     headline_model: str | None
+    scorecards: list[str] = field(default_factory=list)  # the headline model, and any that lead for other rows
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ class Results:
     lapsed: list[Lapsed] = field(default_factory=list)
     config_changes: list[ConfigChange] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    is_summary: bool = False  # of several portfolios
     _sections: dict[type, object] = field(default_factory=dict, repr=False)
     _stored: Mapping[str, Any] = field(default_factory=dict, repr=False)
 

@@ -23,6 +23,7 @@ class Page:
     results: Results
     settings: Settings
     t: Words
+    model: str | None  # the scorecard in view: the headline model, or each in turn
 
     @property
     def basis(self) -> Basis:
@@ -38,9 +39,16 @@ class Page:
     def why(self, reason: str | None) -> str:
         return self.t(f"reasons.{reason}") if reason else ""
 
-    def headline(self, models: dict[str, OfModel]) -> OfModel | None:
-        """Of the model that page one is about."""
-        return models.get(self.basis.headline_model or "")
+    def of_model(self, models: dict[str, OfModel]) -> OfModel | None:
+        return models.get(self.model or "")
+
+    @property
+    def is_headline(self) -> bool:
+        return self.model == self.basis.headline_model
+
+    def table_name(self, name: str) -> str:
+        """For a table that each scorecard has one of."""
+        return name if self.is_headline else f"{name}.{self.model}"
 
     def thin_tile(self, label: str, dates: str, count: float) -> Tile:
         """In place of a headline from too few cases."""
@@ -65,3 +73,4 @@ class Section(Generic[Result]):
     requests: Sequence[Request[Any]] = ()
     checks: Sequence[Check] = ()
     tiles: Callable[[Result, Page], Iterable[Tile]] | None = None  # for page one
+    is_of_each_scorecard: bool = False  # its view is then shown once for each

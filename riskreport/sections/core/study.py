@@ -264,5 +264,14 @@ class Study:
         return verdict.adding("event", event=self.settings.events[month], event_month=month_name(month))
 
     def of_model(self, scores: Scores, status: Status) -> Status:
-        """Only the model in use can turn the report red."""
-        return status if scores is self.portfolio.live else status.at_most_amber()
+        """Only a model in use can turn the report red."""
+        return status if scores.is_live else status.at_most_amber()
+
+    def score_name(self, scores: Scores) -> str:
+        """Its column; with its own name too, if another live model reads the same."""
+        sharing = [one for one in self.portfolio.live if one.model.score == scores.model.score]
+        return f"{scores.model.score} ({scores.name})" if len(sharing) > 1 else scores.model.score
+
+    def if_several(self, scores: Scores) -> str:
+        """The subject of a check that is made once for each scorecard: none, where there is only one."""
+        return scores.name if len(self.portfolio.live) > 1 else ""

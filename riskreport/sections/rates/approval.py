@@ -130,10 +130,10 @@ def _verdict(study: Study) -> Verdict:
 
 
 def _under_one_cutoff(study: Study, candidates: list[list[int]]) -> list[list[int]]:
-    live = study.portfolio.live
-    if not live:
-        return candidates
-    return [months for months in candidates if len({live.model.cutoff_risk(month) for month in months}) == 1]
+    def cutoffs(month: int) -> tuple[float | None, ...]:
+        return tuple(live.model.cutoff_risk(month) for live in study.portfolio.live)
+
+    return [months for months in candidates if len(set(map(cutoffs, months))) == 1]
 
 
 def _explained(study: Study, verdict: Verdict, move: _Move, months: Sequence[int]) -> Verdict:
@@ -143,10 +143,12 @@ def _explained(study: Study, verdict: Verdict, move: _Move, months: Sequence[int
         parts = {name: part for name, part in vars(move.bridge).items() if name != "cutoff"}
         largest = max(parts, key=lambda name: direction * parts[name])
         verdict = verdict.adding("largest_part", part=largest, part_change=parts[largest])
-    elif (model := study.portfolio.live) and not model.model.covers(study.portfolio.span.baseline[0]):
-        verdict = verdict.adding("new_model", model=model.name, first=month_name(model.model.months[0]))
-    if live := _losing_scores(study, months, move.unplanned.difference):
-        verdict = replace(verdict, explains=(f"blanks:{live.model.score}", f"score_psi:{live.name}"))
+    elif new := [live for live in study.portfolio.live if not live.model.covers(study.portfolio.span.baseline[0])]:
+        verdict = verdict.adding("new_model", model=new[0].name, first=month_name(new[0].model.months[0]))
+    for live in study.portfolio.live:
+        if _is_losing_scores(study, live, months, move.unplanned.difference):
+            echoes = f"blanks:{study.score_name(live)}", f"score_psi:{live.name}"
+            verdict = replace(verdict, explains=(*verdict.explains, *echoes))
     named = [one for one in decline_reasons(study, months) if one.reason]
     most = max(named, key=lambda one: -direction * (one.growth or 0), default=None)
     if most and -direction * (most.growth or 0) >= WORTH_TELLING:
@@ -154,16 +156,13 @@ def _explained(study: Study, verdict: Verdict, move: _Move, months: Sequence[int
     return verdict
 
 
-def _losing_scores(study: Study, months: Sequence[int], change: float) -> Scores | None:
-    """The live model, if declines that it did not score have grown by half of the fall in approvals or more."""
-    live = study.portfolio.live
-    if not live or change >= 0:
-        return None
+def _is_losing_scores(study: Study, live: Scores, months: Sequence[int], change: float) -> bool:
+    """Declines that it did not score have grown by half of the fall in approvals or more."""
     shares = []
     for side in (study.portfolio.span.baseline, months):
         unscored = live.unscored.during(side)
         shares.append(unscored.total(unscored.declined) / study.portfolio.totals.during(side).total())
-    return live if shares[1] - shares[0] >= -change / 2 else None
+    return shares[1] - shares[0] >= -change / 2 > 0
 
 
 def tiles(approval: Approval, months: list[MonthRow], page: Page) -> Iterator[Tile]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskreport.blocks import Block, Column, Pair, Table, Word, columns_of
-from riskreport.counts.cells import Cells
 from riskreport.counts.reasons import DeclineReasons
 from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import ratio
+from riskreport.metrics.tally import Floats
 from riskreport.sections.core import Page, Study
 
 REASONS_SHOWN = 8
@@ -47,10 +47,11 @@ class _Scored:
     approved_beyond: float
 
     @classmethod
-    def of(cls, scores: Scores, months: Sequence[Cells]) -> "_Scored":
+    def of(cls, scores: Scores, months: Sequence[int]) -> "_Scored":
         sums = np.zeros(4)
-        for cells in months:
-            sides = scores.sides(cells)
+        for cells in (scores.by_month[month] for month in months if month in scores.by_month):
+            beyond = scores.sides(cells)[1]
+            sides = ~beyond, beyond
             sums += [cells.total(chosen) for chosen in (*sides, *(side & ~cells.declined for side in sides))]
         return cls(*sums.tolist())
 
@@ -61,26 +62,38 @@ class _Scored:
 
 def bridge_to(study: Study, months: Sequence[int], change: float) -> tuple[Bridge, float] | None:
     """With the share of the months' applicants that have a score. It needs a cutoff in every month compared."""
-    scores = study.portfolio.live
+    live = study.portfolio.live
     baseline = study.portfolio.span.baseline
-    cutoff = scores.model.cutoff_risk(study.period) if scores else None
-    if not scores or cutoff is None:
+    with_cutoff = [one for one in live if one.model.cutoff_risk(study.period) is not None]
+    if not with_cutoff or any(not one.model.covers(month) for one in live for month in baseline):
         return None
-    if any(not scores.model.covers(month) or scores.model.cutoff_risk(month) is None for month in baseline):
+    if any(one.model.cutoff_risk(month) is None for one in with_cutoff for month in baseline):
         return None
-    earlier, later = ([scores.by_month[one] for one in side if one in scores.by_month] for side in (baseline, months))
-    before = _Scored.of(scores, earlier)
-    after = _Scored.of(scores, later)
-    if not (before.size and after.size):
+    sides = [(_Scored.of(scores, baseline), _Scored.of(scores, months)) for scores in live]
+    before, after = np.array([(earlier.size, later.size) for earlier, later in sides]).T
+    if not (before.all() and after.any()):
         return None
-    # The letters are those of docs/causes.md.
+    parts = np.zeros(4)
+    for scores, (earlier, later), was, now in zip(live, sides, before / before.sum(), after / after.sum(), strict=True):
+        if now:
+            parts += now * _parts(study, scores, earlier, later)
+        # Applicants who move between scorecards are a change in who applied.
+        parts[1] += (now - was) * (earlier.approved_inside + earlier.approved_beyond) / earlier.size
+    cutoff, applicants, rules, overrides = parts.tolist()
+    bridge = Bridge(cutoff, applicants, rules, overrides, unscored=change - float(parts.sum()))
+    return bridge, after.sum() / study.portfolio.totals.during(months).total()
+
+
+def _parts(study: Study, scores: Scores, before: _Scored, after: _Scored) -> Floats:
+    """The letters are those of docs/causes.md."""
+    cutoff = scores.model.cutoff_risk(study.period)
+    earlier = [cells for month, cells in scores.by_month.items() if month in study.portfolio.span.baseline]
     i0 = before.inside / before.size
     i1 = after.inside / after.size
-    j = sum(cells.total(cells["risk"] <= cutoff) for cells in earlier) / before.size
+    j = 1 if cutoff is None else sum(cells.total(cells["risk"] <= cutoff) for cells in earlier) / before.size
     p0, p1 = (ratio(side.approved_inside, side.inside) or 0 for side in (before, after))
     o0, o1 = (ratio(side.approved_beyond, side.beyond) or 0 for side in (before, after))
-    parts = (j - i0) * (p0 - o0), (i1 - j) * (p0 - o0), i1 * (p1 - p0), (1 - i1) * (o1 - o0)
-    return Bridge(*parts, unscored=change - sum(parts)), after.size / study.portfolio.totals.during(months).total()
+    return np.array([(j - i0) * (p0 - o0), (i1 - j) * (p0 - o0), i1 * (p1 - p0), (1 - i1) * (o1 - o0)])
 
 
 def decline_reasons(study: Study, months: Sequence[int]) -> list[Reason]:

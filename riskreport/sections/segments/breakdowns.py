@@ -9,6 +9,7 @@ import numpy as np
 from riskreport.counts.cells import Cells
 from riskreport.counts.exposures import Exposures
 from riskreport.counts.segments import ScoredLoans, Segment, SegmentRolls, Segments, SegmentsByCutoff, SegmentScores
+from riskreport.loans.standing import BUCKETS
 from riskreport.metrics.ranking import tie_error
 from riskreport.metrics.rates import Estimate, wilson
 from riskreport.metrics.tally import Tally
@@ -39,6 +40,8 @@ class ValueRow:
     months: list[MonthRow] = field(default_factory=list)
     vintage: list[VintagePoint] = field(default_factory=list)
     roll_rates: list[RollOn] = field(default_factory=list)
+    open_loans: float | None = None  # with an arrears figure, in the tape's last month
+    past_due_rate: float | None = None  # 30 days or more
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ def _breakdown(
 ) -> Breakdown:
     approval, delinquency = measures
     volume = approval.shown.cases.total + delinquency.shown.cases.total
+    if moves is not None and not study.portfolio.span.judged:
+        volume = volume + moves.mass.where(moves["now"] < len(BUCKETS)).by(moves["value"], len(volume)).total
     by_volume = [int(index) for index in np.argsort(-volume, kind="stable") if volume[index]]
     named = [index for index in by_volume if segment.values[index] is not None]
     tail = (named[MOST_ROWS - 1 :] if len(by_volume) > MOST_ROWS else []) + sorted(set(by_volume) - set(named))
@@ -103,6 +108,8 @@ def _breakdown(
     for position, group in enumerate(groups):
         changes = approval.change(group), delinquency.change(group)
         loans = None if on_tape is None else of_values(on_tape, group)
+        book = None if moves is None else of_values(moves, group)
+        past_due = None if book is None else trends.past_due(book)
         rows.append(
             ValueRow(
                 value=None if group is folded else segment.values[group[0]],
@@ -116,7 +123,9 @@ def _breakdown(
                 status=Status.UNASSESSED if group is folded else statuses.get(group[0], Status.UNASSESSED),
                 months=trends.by_month(study, of_values(segment.cells, group), loans) if study.period else [],
                 vintage=[] if loans is None else trends.vintage(study, loans),
-                roll_rates=[] if moves is None else trends.rolls(of_values(moves, group)),
+                roll_rates=[] if book is None else trends.rolls(book),
+                open_loans=None if book is None else book.total(book["now"] < len(BUCKETS)),
+                past_due_rate=past_due.value if past_due else None,
             )
         )
     error = (

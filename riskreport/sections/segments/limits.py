@@ -6,12 +6,11 @@ from dataclasses import replace
 from riskreport.config.thresholds import Limits
 from riskreport.counts.cells import Cells
 from riskreport.counts.segments import ScoredLoans, Segment
-from riskreport.loans.standing import BUCKETS
 from riskreport.metrics.rates import Rate
 from riskreport.names import label_key, name_key
 from riskreport.sections.core import Check, Study, Topic, Verdict
 from riskreport.sections.core.auroc import auroc_of
-from riskreport.sections.segments.trends import of_values
+from riskreport.sections.segments.trends import of_values, past_due
 
 APPROVAL = Check("segment_approval_limit", Topic.SEGMENTS, ("segments",))
 DELINQUENCY = Check("segment_delinquency_limit", Topic.SEGMENTS, ("segments",))
@@ -52,11 +51,8 @@ def _verdicts(
     on_outcomes = DELINQUENCY.against_limit(if_enough(bad_rate), limits.max_delinquency_rate)
     on_outcomes = [verdict.not_green_under("too_few" if is_thin else None) for verdict in on_outcomes]
 
-    past_due = None
-    if moves is not None:
-        book = of_values(moves, value)
-        past_due = if_enough(book.rate((book["now"] > 0) & (book["now"] < len(BUCKETS)), book["now"] == 0))
-    on_outcomes += PAST_DUE.against_limit(past_due, limits.max_past_due_rate)
+    late = None if moves is None else if_enough(past_due(of_values(moves, value)))
+    on_outcomes += PAST_DUE.against_limit(late, limits.max_past_due_rate)
 
     auroc = auroc_of(of_values(scored.cells, value).ranked_loans(), study.thresholds.min_outcomes) if scored else None
     on_outcomes += AUROC.against_limit(

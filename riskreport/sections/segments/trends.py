@@ -7,7 +7,7 @@ import numpy as np
 
 from riskreport.counts.cells import Cells
 from riskreport.loans.standing import BUCKETS, WRITTEN_OFF
-from riskreport.metrics.rates import ratio
+from riskreport.metrics.rates import Rate, ratio
 from riskreport.months import month_name
 from riskreport.sections.core import Study
 
@@ -100,6 +100,10 @@ def vintage(study: Study, on_tape: Cells) -> list[VintagePoint]:
         )
         points.append(VintagePoint(age, cells.total(), ratio(cells.total(cells["first_late"] <= age), cells.total())))
     return points
+
+
+def past_due(moves: Cells) -> Rate | None:
+    return moves.rate((moves["now"] > 0) & (moves["now"] < len(BUCKETS)), moves["now"] == 0)
 
 
 def rolls(moves: Cells) -> list[RollOn]:

@@ -27,7 +27,8 @@ def view(result: Breakdowns, page: Page) -> Iterator[Block]:
         return
     t = page.t
     yield paragraph(
-        t("segments.intro", month=page.results.period, months=page.basis.judged, size=page.thresholds.min_segment)
+        t("segments.intro", month=page.results.period, months=page.basis.judged, size=page.thresholds.min_segment),
+        t("segments.of_scorecard", model=page.model) if len(page.basis.scorecards) > 1 else "",
     )
     flagged_first = sorted(result.segments, key=lambda one: not any(row.status.is_alert for row in one.values))
     for segment in result.segments:
@@ -127,6 +128,7 @@ def _tape_table(segment: Breakdown, page: Page) -> Table:
             Column(key, "pct", [one.late_rate for row in rows for one in row.vintage if one.months_on_book == age])
         )
     if all(row.roll_rates for row in rows):
+        columns.append(Column("days_30", "pct", [row.past_due_rate for row in rows]))
         for at, key in enumerate(("roll_0", "roll_30", "roll_60")):
             columns.append(Column(key, "pct", [row.roll_rates[at].rate for row in rows]))
     title = page.t("segments.tape_table", name=segment.name)

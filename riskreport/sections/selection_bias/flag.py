@@ -17,7 +17,9 @@ from riskreport.sections.selection_bias.result import Sample, ScoreBar, Selectio
 
 FACTORS = (1, 2, 3)
 BARS = 30
-SELECTION_BIAS = Check("selection_bias", Topic.SELECTION, ("retained", "bias_tolerance"), is_standing=True)
+SELECTION_BIAS = Check(
+    "selection_bias", Topic.SELECTION, ("retained", "bias_tolerance"), is_standing=True, is_of_each_scorecard=True
+)
 
 
 def verdict_on(flag: SelectionBias) -> Verdict:

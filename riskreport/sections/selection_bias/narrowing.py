@@ -44,7 +44,7 @@ def _month_row(study: Study, scores: Scores, month: int, cells: Cells) -> MonthR
 def verdict_on(study: Study, scores: Scores, rows: dict[int, MonthRow]) -> Verdict:
     baseline = [row.retained for month, row in rows.items() if month in scores.span.baseline and row.retained]
     now = rows[study.period].retained if study.period in rows else None
-    totals = study.portfolio.totals
+    totals = scores.totals
     change = Change.of(totals.during(scores.span.baseline).approval_rate, totals.during([study.period]).approval_rate)
     if now is None or not baseline or not change or study.approval_status(change) is Status.UNASSESSED:
         return NARROWING.unassessed(study.why_no_baseline(scores.span.baseline) or "too_few", scores.name)

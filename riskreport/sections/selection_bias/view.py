@@ -24,22 +24,25 @@ from riskreport.sections.ranking import ModelRanking, Ranking
 from riskreport.sections.selection_bias.flag import SELECTION_BIAS
 from riskreport.sections.selection_bias.result import ModelSelection, MonthRow, Selection, SelectionBias
 
+TILE_SCORECARDS = 5
 USEFUL_WORST_CASE = 0.15  # the width of its range of AUROC
 
 
 def _ranked(page: Page) -> ModelRanking:
-    return page.results.of(Ranking).models[page.basis.headline_model or ""]
+    return page.results.of(Ranking).models[page.model or ""]
 
 
 def caveat(page: Page) -> Iterator[str]:
     """What selection bias means for this report, in plain sentences."""
     t = page.t
     result = page.results.of(Selection)
-    finding = next(finding for finding in page.results.findings if finding.check == SELECTION_BIAS.id)
+    finding = next(finding for finding in page.results.findings if finding.id == SELECTION_BIAS.id)
+    if len(page.basis.scorecards) > 1:
+        yield t("caveat.of_scorecard", model=page.model)
     if finding.status is Status.UNASSESSED and result.selection_bias.unobserved_share is not None:
         yield t("caveat.share", share=result.selection_bias.unobserved_share)
     yield finding.message
-    model = page.headline(result.models)
+    model = page.of_model(result.models)
     if not model or model.selection_bias.evidence == "complete":
         return
     flag = model.selection_bias
@@ -59,7 +62,7 @@ def caveat(page: Page) -> Iterator[str]:
 def tiles(result: Selection, page: Page) -> Iterator[Tile]:
     """AUROC on all applicants where their outcomes are known, and otherwise on approved loans."""
     t = page.t
-    name = page.basis.headline_model
+    name = page.model
     if not (name and page.basis.outcome):
         return
     model = _ranked(page)
@@ -74,6 +77,9 @@ def tiles(result: Selection, page: Page) -> Iterator[Tile]:
     notes = [] if decay.change is None else [t("tiles.like_for_like", change=decay.change)]
     if band and not model.auroc.reason:
         notes.append(t("tiles.auroc_band", model=name, band=band, low=auroc.low, high=auroc.high))
+    for other in page.basis.scorecards[1:TILE_SCORECARDS]:
+        own = result.models[other].selection_bias.auroc if is_complete else page.results.of(Ranking).models[other].auroc
+        notes.append(t("tiles.other_scorecard", model=other, value=own.value))
     yield Tile(
         label=t("tiles.auroc_all" if is_complete else "tiles.auroc"),
         value=page.show(auroc.value, "auc"),
@@ -85,7 +91,7 @@ def tiles(result: Selection, page: Page) -> Iterator[Tile]:
 
 def view(result: Selection, page: Page) -> Iterator[Block]:
     t = page.t
-    model = page.headline(result.models)
+    model = page.of_model(result.models)
     if not model or model.selection_bias.retained is None:
         return
     flag = model.selection_bias
@@ -109,14 +115,14 @@ def view(result: Selection, page: Page) -> Iterator[Block]:
         month("score_p99", "score", lambda row: row.score_p99),
         month("cutoff", "score", lambda row: row.cutoff),
     ]
-    yield Table("narrowing", t("findings.narrowing.title"), columns, on_page=False)
+    yield Table(page.table_name("narrowing"), t("findings.narrowing.title"), columns, on_page=False)
     bar = columns_of(flag.by_score)
     columns = [
         bar("score", "score", lambda row: row.score),
         bar("observed", "count", lambda row: row.observed),
         bar("unobserved", "count", lambda row: row.unobserved),
     ]
-    yield Table("observed_by_score", t("legend.observed"), columns, on_page=False)
+    yield Table(page.table_name("observed_by_score"), t("legend.observed"), columns, on_page=False)
 
 
 def _on_the_sample(flag: SelectionBias, page: Page) -> Iterator[str]:
@@ -199,7 +205,12 @@ def _estimates_table(flag: SelectionBias, page: Page) -> Table:
     rows.append((t("selection.rows.worst_case"), flag.worst_case, flag.worst_bad_rate))
     bases, aurocs, bad_rates = zip(*rows, strict=True)
     columns = [Column("basis", "text", bases), Column("auroc", "auc", aurocs), Column("bad_rate", "pct", bad_rates)]
-    return Table("selection_bias", t("selection.table"), columns, note=t("selection.ranges") if flag.what_if else "")
+    return Table(
+        page.table_name("selection_bias"),
+        t("selection.table"),
+        columns,
+        note=t("selection.ranges") if flag.what_if else "",
+    )
 
 
 def _planner_table(flag: SelectionBias, page: Page) -> Table:
@@ -212,4 +223,4 @@ def _planner_table(flag: SelectionBias, page: Page) -> Table:
         column("extra_bad", "int", lambda row: row.bad),
     ]
     note = t("selection.planner_note", months=_ranked(page).judged)
-    return Table("sample_plan", t("selection.planner"), columns, note=note)
+    return Table(page.table_name("sample_plan"), t("selection.planner"), columns, note=note)
