@@ -3,14 +3,16 @@
 Every run goes through the product, from a DataFrame to results.json. It also redraws docs/images/estimate.png.
 """
 
+import argparse
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks import brute_force, simulation
+from benchmarks import brute_force, simulation, untidy
 from benchmarks.timing import ROOT, row
 
 POPULATION_AUROC = simulation.population_auroc()
@@ -159,6 +161,9 @@ def draw(runs):
 
 
 def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--lender", type=Path, help="another simulator, as in benchmarks/other_lender.py")
+    lender = parser.parse_args().lender
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         runs = Runs(pool)
         row("Largest error against brute force: AUROC", f"{max(map(brute_force.auroc_error, range(200))):.0e}")
@@ -182,6 +187,8 @@ def main():
                 f"{statuses.count('red')} red, {statuses.count('amber')} amber of 100",
             )
         draw(runs)
+        if lender:
+            untidy.claims(runs, lender)
 
 
 if __name__ == "__main__":

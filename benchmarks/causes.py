@@ -2,12 +2,10 @@
 
 python -m benchmarks.causes [--seeds 50] [--first-seed 1000] [--lender PATH]
 
---lender names another simulator's module, with simulate(seed, **world) and config(lender, applications, tape).
+--lender names another simulator, as in benchmarks/other_lender.py.
 """
 
 import argparse
-import importlib
-import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -18,6 +16,7 @@ import numpy as np
 
 from benchmarks import lender as our_lender
 from benchmarks.lender import FEATURES, SEGMENTS, Trouble
+from benchmarks.other_lender import simulated
 from benchmarks.simulation import figures
 from benchmarks.timing import row
 
@@ -45,16 +44,13 @@ def our_config(seed, size, trouble, is_tighter, is_noisy):
 
 
 def other_config(path, seed, size, trouble, is_tighter, is_noisy):
-    sys.path.insert(0, str(path.parent))
-    module = importlib.import_module(path.stem)
     world = {"applications": size, "months": MONTHS, "seasons": is_noisy, "economy": is_noisy}
     if trouble:
         step = (trouble.since, trouble.times)
         world |= {"channel": (*step, trouble.channel)} if trouble.channel else {trouble.kind: step}
     if is_tighter:
         world["cutoffs"] = {0: 600, trouble.since: TIGHTER}
-    simulated = module.simulate(seed, **world)
-    return module.config(simulated, simulated.applications, simulated.tape)
+    return simulated(path, seed, **world)[1]
 
 
 def is_found(config_of, trouble, is_tighter, is_noisy, seed):

@@ -21,6 +21,7 @@ models:
     pd: pd
     missing: [9999]
     cutoff: {2024-01: 580, 2025-04: 600, 2026-07: 620}
+    candidate_cutoffs: [640]
   challenger: {score: challenger_pd, higher_is: riskier}
 
 outcome:
@@ -31,7 +32,10 @@ outcome:
   bad_at_least: 90
   also_bad: {column: state, values: [WRITTEN_OFF]}
   balance: balance
+  recovered: recovered
   window_months: 12
+
+economics: {margin: 0.09, loss_given_default: 0.7}
 
 events: {2025-06: New broker panel}
 

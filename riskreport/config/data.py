@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_v
 from pydantic.json_schema import SkipJsonSchema
 
 from riskreport.config.rows import Conditions, Derived, population_of, refuse_circles
-from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Zone, as_list
+from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Share, Zone, as_list
 from riskreport.months import LAST_MONTH, UNDATED, parse_month
 from riskreport.names import label_key, quoted
 
@@ -163,6 +163,7 @@ class Model(Block):
     first: Month | None = Field(default=None, alias="from", description="The model's first month.")
     last: Month | None = Field(default=None, alias="to", description="The model's last month.")
     cutoff: Cutoffs = Field(default={}, description="The riskiest approved score, or one for each month it changed.")
+    candidate_cutoffs: Labels = Field(default=(), max_length=20, description="Further rows for the cutoff table.")
     applies_to: Conditions = Field(default={}, description="The rows that it scores: those that meet all of these.")
 
     @field_validator("scale", mode="before")
@@ -198,6 +199,11 @@ class Model(Block):
     def score_of(self, risk: float) -> float | str:
         return self.order[round(risk)] if self.order else self.sign * float(risk) + 0.0
 
+    @property
+    def stated_risks(self) -> list[float]:
+        """Of every cutoff that the config names."""
+        return [self.risk_of(cutoff) for cutoff in (*self.cutoff.values(), *self.candidate_cutoffs)]
+
     def cutoff_risk(self, month: int) -> float | None:
         """The riskiest score on the approved side in that month."""
         started = [start for start in self.cutoff if start <= month]
@@ -226,6 +232,22 @@ class Marker(Block):
 
     column: Name | None = Field(default=None, description="By default, the outcome's own.")
     values: Labels = Field(min_length=1)
+
+
+class Bureau(Block):
+    """A column of the applications: how each applicant, declined or not, did on other credit."""
+
+    column: Name
+    bad: Labels = Field(min_length=1)
+    good: Labels = Field(min_length=1)
+    exclude: Labels = Field(default=(), description="Labels that mean no record, as a blank does.")
+
+
+class Economics(Block):
+    """Shares of the amount lent."""
+
+    margin: Share = Field(description="Earned on a loan that stays good.")
+    loss_given_default: Share = Field(description="Lost on a loan that goes bad.")
 
 
 def _as_record_date(value: Any) -> Any:
@@ -283,6 +305,12 @@ class Outcome(Block):
     also_bad: Marker | None = Field(default=None, description="Written off: bad whatever the arrears.")
     closed: Marker | None = Field(default=None, description="Repaid. It decides what is open, in place of the balance.")
     balance: TapeColumn = Field(default={}, description="A column; on a wide tape, one for each month.")
+    written_off_amount: Name | None = Field(default=None, description="On a tape. By default, the last balance.")
+    recovered: Name | None = Field(default=None, description="On a tape: what came back after a write-off.")
+    recovered_is: Literal["monthly", "to_date"] | None = Field(
+        default=None, description="Needed only where the data cannot show which."
+    )
+    bureau: Bureau | None = None
     window_months: int | None = Field(
         default=None, ge=0, le=480, description="Months until an outcome counts; 0: final."
     )

@@ -19,7 +19,7 @@ _LOCAL_PATHS = {
     ("email", "smtp", "ca_file"),
     *((block, "source", *key) for block in ("applications", "outcome") for key in ((), ("path",))),
 }
-_DATABASE_FILE = re.compile(r"(?:sqlite|duckdb)[\w+]*:///(?!/|file:|:memory:)")
+_DATABASE_FILE = re.compile(r"sqlite[\w+]*:///(?!/|file:|:memory:)")
 
 
 def with_parents(document: Document, below: tuple[Path, ...] = ()) -> Document:

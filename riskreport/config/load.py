@@ -172,6 +172,8 @@ def _explain(errors: list[ErrorDetails]) -> Iterator[Problem]:
         elif kind == "literal_error":
             expected = error["ctx"]["expected"]
             text = f"must be {expected}." + did_you_mean(str(error["input"]), re.findall(r"'(.*?)'", expected))
+        elif kind == "less_than_equal" and error["ctx"]["le"] == 1:
+            text = "is a fraction, at most 1: write 0.05 for 5%"
         else:
             text = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
         yield Problem(at, text)

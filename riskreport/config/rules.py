@@ -86,6 +86,8 @@ def broken_rules(config: dict[str, Any]) -> Iterator[Problem]:
         yield from _model_rules(_block(config["models"], name), ("models", name), dated=is_dated)
     if _block(config, "outcome"):
         yield from _outcome_rules(config["outcome"], applications)
+    if "economics" in config and not ("amount" in applications and "outcome" in config):
+        yield Problem(("economics",), "needs applications.amount and an outcome")
     for key in ("baseline", "schedule", "events"):
         if key in config and applications and not is_dated:
             yield Problem((key,), "needs applications.date")
@@ -116,11 +118,15 @@ def _model_rules(model: dict[str, Any], at: tuple[str, ...], dated: bool) -> Ite
     if "pd_months" in model and "pd" not in model:
         yield Problem((*at, "pd_months"), "needs pd")
     cutoff = model.get("cutoff", {})
-    for value in cutoff.values() if isinstance(cutoff, dict) else [cutoff]:
+    cutoffs = [("cutoff", value) for value in (cutoff.values() if isinstance(cutoff, dict) else [cutoff])]
+    for key, value in (*cutoffs, *(("candidate_cutoffs", one) for one in as_list(model.get("candidate_cutoffs", [])))):
         if grades and label_key(value) not in grade_keys:
-            yield Problem((*at, "cutoff"), "must be one of the grades under order." + did_you_mean(str(value), grades))
+            yield Problem((*at, key), "must be one of the grades under order." + did_you_mean(str(value), grades))
         if not grades and not _is_number(value):
-            yield Problem((*at, "cutoff"), "must be a number, such as 620 or 0.08")
+            yield Problem((*at, key), "must be a number, such as 620 or 0.08")
+        scale = [float(end) for end in as_list(model.get("scale", [])) if _is_number(end)]
+        if key != "cutoff" and scale and _is_number(value) and not min(scale) <= float(value) <= max(scale):
+            yield Problem((*at, key), f"has {value}, which is outside scale")
     for key in ("from", "to", "cutoff"):
         if not dated and key in model and (key != "cutoff" or isinstance(cutoff, dict)):
             yield Problem((*at, key), "names a month, which needs applications.date")
@@ -143,6 +149,25 @@ def _outcome_rules(outcome: dict[str, Any], applications: dict[str, Any]) -> Ite
         return Problem(("outcome", key), text)
 
     yield from _labels_in_two_lists(outcome, ("outcome",), "bad", "good", "exclude")
+    bureau = _block(outcome, "bureau")
+    yield from _labels_in_two_lists(bureau, ("outcome", "bureau"), "bad", "good", "exclude")
+    if bureau and "declined" not in _block(applications, "decision"):
+        yield problem(
+            "bureau", "is for declined applicants too, so it needs applications.decision with declined labels"
+        )
+    if bureau and outcome.get("known_for_all") not in (None, False, "false", "False"):
+        yield problem("bureau", "cannot be used with known_for_all, under which the lender's own outcomes are complete")
+    if (
+        bureau
+        and "source" not in outcome
+        and name_key(str(bureau.get("column"))) == name_key(str(outcome.get("column")))
+    ):
+        yield problem("bureau", "names the outcome's own column. A bureau's outcome is never the lender's own")
+    for key in outcome.keys() & {"written_off_amount", "recovered"}:
+        if "date" not in outcome:
+            yield problem(key, "is for a tape with one row a loan and month: it needs outcome.date")
+    if "recovered" in outcome and "written_off_amount" not in outcome and not {"also_bad", "balance"} <= outcome.keys():
+        yield problem("recovered", "needs the write-offs too: written_off_amount, or also_bad with balance")
     if "bad_at_least" in outcome:
         yield from (problem(key, "cannot be used with bad_at_least") for key in ("bad", "good") if key in outcome)
     else:

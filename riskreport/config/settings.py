@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from riskreport import limits
-from riskreport.config.data import Applications, Classifier, Model, Outcome, Source
+from riskreport.config.data import Applications, Classifier, Economics, Model, Outcome, Source
 from riskreport.config.delivery import Email, Schedule
 from riskreport.config.log import Accepted, Events
 from riskreport.config.thresholds import Thresholds
@@ -121,6 +121,7 @@ class Settings(Contacts):
     )
     outcome: Outcome | None = None
     classifiers: dict[Name, Classifier] = Field(default={}, description="Predicted classes against actual ones.")
+    economics: Economics | None = None
     thresholds: Thresholds = Thresholds()
     accepted: Annotated[
         tuple[Accepted, ...], BeforeValidator(as_list, json_schema_input_type=list[Accepted] | Accepted)

@@ -8,15 +8,18 @@ import narwhals.stable.v2 as nw
 
 from riskreport.counts.cells import Cells
 from riskreport.counts.planner import Planner, Request
-from riskreport.counts.scores import Scores
+from riskreport.counts.scores import Scores, chance_of_approval
 from riskreport.counts.tabulator import Tabulator
+from riskreport.loans.queries import number
 
 
 @dataclass(frozen=True)
 class Pair:
     champion: Scores
     challenger: Scores
+    months: list[int]
     cells: Cells  # the applicants whom two models scored in months that both are judged on, by `risk` and `rival` risk
+    # With a random test, by `chance` too, which is -1 in the months without it.
     is_grouped: bool
 
 
@@ -54,7 +57,12 @@ def _count(rows: Tabulator, champion: Scores, challenger: Scores) -> Pair:
         each = math.isqrt(both.max_groups)
         both = both.fitted("risk", limit=each).fitted("rival", limit=each)
     both = replace(both, keys_rarely_repeat=champion.rarely_repeat or challenger.rarely_repeat)
+    keys = ["risk", "rival"]
+    if champion.test_months:
+        in_test = nw.col("month").is_in(champion.test_months)
+        both = both.with_columns(chance=nw.when(in_test).then(chance_of_approval()).otherwise(number(-1)))
+        keys.append("chance")
     # The months are all mature and are not told apart, so one of them stands for all. The order
     # keeps the rounding of later sums from depending on the engine.
-    cells = both.with_columns(month=nw.lit(months[0])).cells("risk", "rival", order=["risk", "rival", "kind"])
-    return Pair(champion, challenger, cells, is_grouped)
+    cells = both.with_columns(month=nw.lit(months[0])).cells(*keys, order=[*keys, "kind"])
+    return Pair(champion, challenger, months, cells, is_grouped)

@@ -90,7 +90,9 @@ def _count(engine: Engine, settings: Settings, joined: Joined, requests: Sequenc
 
     live = joined.applications.scorecards.live(settings, calendar.period)
     scores = {
-        name: count_scores(rows, index, name, model, span, totals, is_live=name in live)
+        name: count_scores(
+            rows, index, name, model, span, totals, is_live=name in live, has_economics=bool(settings.economics)
+        )
         for index, (name, model) in enumerate(settings.models.items())
     }
     leads = _leads(list(scores.values()))

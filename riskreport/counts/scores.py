@@ -29,7 +29,7 @@ class Scores:
     model: Model
     index: int  # among the config's models
     span: Span
-    cells: Cells  # in the order of month, then risk; with `pd`, `has_pd`, `amount` and `chance` where configured
+    cells: Cells  # in the order of month, then risk; with `pd`, `has_pd`, amounts, `chance` and `bureau` if configured
     unscored: Cells
     is_grouped: bool  # there were too many distinct scores to bring back
     rarely_repeat: bool
@@ -86,6 +86,15 @@ class Scores:
         """The judged tally without the scores at which no loan was observed."""
         return self.tally[np.flatnonzero((self.tally.bad.total > 0) | (self.tally.good.total > 0))]
 
+    @cached_property
+    def test_months(self) -> list[int]:
+        """The judged months in which some applicants were approved at random."""
+        cells = self.judged
+        if "chance" not in cells.columns:
+            return []
+        months: list[int] = np.unique(cells["month"][(cells["chance"] > 0) & (cells["chance"] < 1)]).tolist()
+        return months
+
     def prepare(self) -> None:
         """Make the tallies that several sections need. It takes one core, so it can overlap the engine's work."""
         _ = self.loans, self.tally.everyone, self.tally_of(self.span.baseline).everyone
@@ -103,7 +112,15 @@ class Scores:
 
 
 def count_scores(
-    rows: Tabulator, index: int, name: str, model: Model, span: Span, totals: Cells, *, is_live: bool
+    rows: Tabulator,
+    index: int,
+    name: str,
+    model: Model,
+    span: Span,
+    totals: Cells,
+    *,
+    is_live: bool,
+    has_economics: bool,
 ) -> Scores:
     column = f"risk_{index}"
     present = rows.frame.collect_schema()
@@ -111,10 +128,14 @@ def count_scores(
         rows = rows.where(nw.col(f"scored_by_{index}"))
         totals = rows.cells()
     keys = {"risk": nw.col(column)}
-    sums = {"amount": rows.amount()} if "amount" in present else {}
+    sums = {}
+    if "amount" in present:
+        sums = {name: rows.amount(name) for name in ("amount", "amount_squares")[: 1 + has_economics]}
+        sums["with_amount"] = rows.with_amount()
+    if "bureau" in present:
+        keys["bureau"] = nw.col("bureau")
     if "chance" in present:
-        approved = nw.col("decision") < int(DecisionCode.DECLINED)
-        keys["chance"] = nw.col("chance").fill_null(approved.cast(nw.Float64))
+        keys["chance"] = chance_of_approval()
     if model.pd:
         pd = usable_pd(index)
         keys["has_pd"] = ~pd.is_null()
@@ -123,7 +144,7 @@ def count_scores(
     rarely_repeat = (
         SAMPLE < rows.lines <= rows.max_groups and count_groups(own.frame.head(SAMPLE), ["risk"]) > 0.9 * SAMPLE
     )
-    fitted = own.fitted("risk", ["month"], [model.risk_of(cutoff) for cutoff in model.cutoff.values()])
+    fitted = own.fitted("risk", ["month"], model.stated_risks)
     is_grouped = fitted is not own
     cells = replace(fitted, keys_rarely_repeat=rarely_repeat).cells(*keys, sums=sums, order=["month", "risk"])
     is_blank = np.isnan(cells["risk"])
@@ -146,6 +167,12 @@ def count_scores(
         is_live=is_live,
         totals=totals,
     )
+
+
+def chance_of_approval() -> nw.Expr:
+    """Outside a random test it was 1 or 0."""
+    approved = nw.col("decision") < int(DecisionCode.DECLINED)
+    return nw.col("chance").fill_null(approved.cast(nw.Float64))
 
 
 def usable_pd(index: int) -> nw.Expr:

@@ -86,6 +86,9 @@ class Tabulator:
     def amount(self, name: str = "amount") -> nw.Expr:
         return exactly_summable(self.measures[name], self.scales[name])
 
+    def with_amount(self) -> nw.Expr:
+        return self.weighted((~nw.col("amount").is_null()).cast(nw.Float64))
+
     def weighted(self, fraction: nw.Expr) -> nw.Expr:
         """A row's mass times a value from 0 to 1."""
         name = "mass" if "mass" in self.measures else "rows"

@@ -21,7 +21,7 @@ def count_totals(everything: Tabulator, ledger: Ledger, models: int) -> tuple[Ce
     sums = {}
     if "amount" in present:
         sums = {name: everything.amount(name) for name in ("amount", "amount_squares")}
-        sums["with_amount"] = everything.weighted((~nw.col("amount").is_null()).cast(nw.Float64))
+        sums["with_amount"] = everything.with_amount()
     for index in range(models):
         if f"pd_{index}" in present:
             sums[f"pd_squared_{index}"] = everything.weighted(usable_pd(index) * usable_pd(index))

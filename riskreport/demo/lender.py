@@ -101,12 +101,23 @@ def _tape(
     slipped = (random.random(len(loan)) < 0.003 + 0.04 * pd[loan]) & (age > 0) & ~is_last
     slipped_again = np.roll(slipped, 1) & (random.random(len(loan)) < 0.25) & ~is_last
     written_off = is_last & (missed > 0)
-    return pa.table(
+    balance = np.where(is_last & ~written_off, 0, np.round(amount[loan] * (1 - (age - missed) / TERM)))
+    tape = pa.table(
         {
             "month": month[loan] + age,
             "loan_no": ids[loan],
             "days_past_due": 30 * np.maximum(missed, np.maximum(slipped, 2 * slipped_again)),
-            "balance": np.where(is_last & ~written_off, 0, np.round(amount[loan] * (1 - (age - missed) / TERM))),
+            "balance": balance,
             "state": np.where(written_off, "WRITTEN_OFF", np.where(is_last, "REPAID", "OPEN")),
+            "recovered": np.zeros(len(loan)),
         }
     )
+    return pa.concat_tables([tape, _recoveries(random, tape.filter(pa.array(written_off)))])
+
+
+def _recoveries(random: np.random.Generator, write_offs: pa.Table) -> pa.Table:
+    """Most written-off loans bring something back, once, a few months later."""
+    month = write_offs["month"].to_numpy() + random.integers(1, 7, len(write_offs))
+    recovered = np.round(write_offs["balance"].to_numpy() * random.beta(1.5, 6, len(write_offs)))
+    later = write_offs.drop_columns(["month", "recovered"]).add_column(0, "month", [month])
+    return later.append_column("recovered", [recovered]).filter(pa.array(month < MONTHS))

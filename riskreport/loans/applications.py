@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 from riskreport.config import Settings
 from riskreport.config.data import Model
 from riskreport.loans.bands import with_banded_segments
+from riskreport.loans.bureau import bureau_codes
 from riskreport.loans.conditions import nothing_left, rows_kept
 from riskreport.loans.labels import match_labels
 from riskreport.loans.outcomes import is_loan, outcome_columns, outcome_labels, outcome_rules
@@ -43,7 +44,7 @@ def read_applications(engine: Engine, settings: Settings, whole: Table) -> Appli
     is_kept = rows_kept(whole, settings)
     if is_kept is not None:
         whole = whole.with_columns(kept=is_kept)
-    labels = [alias for alias in ("decided",) if alias in whole.fields] + outcome_labels(whole)
+    labels = [alias for alias in ("decided", "bureau") if alias in whole.fields] + outcome_labels(whole)
     totals = {"scale_" + name: measure.abs() for name, measure in measures(whole).items()}
     whole_survey = take_survey(whole, labels, _value_rules(settings, whole), totals)
     survey = whole_survey.kept
@@ -55,6 +56,8 @@ def read_applications(engine: Engine, settings: Settings, whole: Table) -> Appli
     columns = {"outcome": nw.lit(int(OutcomeCode.UNKNOWN), nw.Int16)}
     if settings.outcome and not settings.outcome.source:
         columns |= outcome_columns(settings.outcome, kept(whole), survey, is_loan(settings.outcome))
+    if settings.outcome and settings.outcome.bureau:
+        columns["bureau"] = bureau_codes(settings.outcome.bureau, kept(whole), survey, decisions)
     whole = whole.with_columns(**columns)
     enforce(kept(whole), _rules_by_decision(whole, survey))
     files_with_loans = set(survey.rows_by("file"))
@@ -85,7 +88,7 @@ def read_applications(engine: Engine, settings: Settings, whole: Table) -> Appli
 def _without_repeats(engine: Engine, whole: Table, survey: Survey) -> tuple[Frame, Dropped]:
     if "id" in whole.fields:
         return latest_rows(engine, whole, ["id"], survey)
-    lasting = [alias for alias in whole.fields if alias not in ("status", "past_due", "also_bad")]
+    lasting = [alias for alias in whole.fields if alias not in ("status", "past_due", "also_bad", "bureau")]
     refuse_repeated_files(kept(whole), survey.kept, lasting)
     refuse_repeated_rows(kept(whole), survey.kept)
     return whole.frame, Dropped()
@@ -205,7 +208,7 @@ def _refuse_absent_columns(table: Table, files_with_loans: set[int]) -> None:
         error
         for file in sorted(files_with_loans)
         for alias, error in table.inputs[file].absent.items()
-        if not alias.startswith("reason_")
+        if not alias.startswith(("reason_", "bureau"))
     ]
     if problems:
         raise header_error(problems)

@@ -50,7 +50,8 @@ def numbers_to_read(table: Table, settings: Settings) -> dict[str, Field]:
     fields = {}
     schema = table.frame.collect_schema()
     for alias in _segments(table, settings):
-        if not schema[alias].is_numeric() and (words := _words_among_numbers(table.frame, alias)) is not None:
+        is_text = not schema[alias].is_numeric() and f"{alias}_number" not in schema
+        if is_text and (words := _words_among_numbers(table.frame, alias)) is not None:
             field = table.fields[alias]
             codes = (*words, *settings.codes_of(field.column))
             fields[f"{alias}_number"] = replace(field, kind=Kind.NUMBER, codes=codes, may_be_text=True)

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from riskreport.config.data import Outcome
+from riskreport.loans.money import Money, count_money
 from riskreport.loans.outcomes import MANY_BLANKS
 from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, small
 from riskreport.loans.standing import ABSENT, BLANK, CLOSED, GONE, Tape
+from riskreport.metrics.tally import Floats
 from riskreport.sources import Engine, Frame
 
+AMOUNT_COVERAGE = 0.95
 CLOSINGS_SHOWN = 0.25  # of the current loans that leave; not a half, since more than that may be sold
 
 
@@ -22,10 +26,22 @@ class Book:
     exits: Columns  # month, before, bucket, accounts, loans: open in the tape's month before, and not in this one
     moves: Columns  # before, bucket, loans: into the tape's last month
     shows_closings: bool  # so a loan that just stops is lost from view, and not repaid
+    money: Money | None
 
     def accounts_in(self, month: int, buckets: Iterable[int]) -> float:
         is_chosen = (self.standing["month"] == month) & np.isin(self.standing["bucket"], list(buckets))
         return float(self.standing["accounts"] @ is_chosen)
+
+    def by_bucket(self, month: int, name: str) -> Floats:
+        chosen = self.standing["month"] == month
+        return np.bincount(self.standing["bucket"][chosen], self.standing[name][chosen], GONE).astype(np.float64)
+
+    def balance_in(self, month: int, buckets: slice) -> float | None:
+        """A sum means nothing where many balances are masked or blank."""
+        loans, with_balance, balance = (
+            float(self.by_bucket(month, name)[buckets].sum()) for name in ("loans", "with_balance", "balance")
+        )
+        return balance if with_balance >= AMOUNT_COVERAGE * loans else None
 
     def is_blank(self, month: int) -> bool:
         """It has open accounts, and no arrears figure for any of them."""
@@ -39,11 +55,11 @@ class Book:
 
 
 def count_book(
-    engine: Engine, tape: Tape, histories: Frame, masses: Frame | None, balances: float, has_closed: bool
+    engine: Engine, tape: Tape, histories: Frame, masses: Frame | None, balances: float, outcome: Outcome
 ) -> Book:
     """`masses` has the `mass` of each `loan` whose application has a count or weight; any other account is one loan.
 
-    `balances` is the sum of the tape's balances, and `has_closed` says that a label marks the closed loans.
+    `balances` is the sum of the tape's balances.
     """
     records = tape.records.with_columns(loans=number(1))
     if masses is not None:
@@ -65,7 +81,13 @@ def count_book(
     moves = _moves(records.filter(month == last - 1), records.filter(month == last), month + 1)
     moved = fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum()))
     exits = _exits(engine, tape, records, histories)
-    return Book(standing, exits, moved, has_closed or _shows_closings(exits, last))
+    return Book(
+        standing,
+        exits,
+        moved,
+        bool(outcome.closed) or _shows_closings(exits, last),
+        count_money(engine, tape, records, histories, outcome),
+    )
 
 
 def _moves(before: Frame, after: Frame, next_month: nw.Expr) -> Frame:

@@ -5,6 +5,7 @@ from riskreport.config.data import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.conditions import condition_fields
 from riskreport.loans.outcomes import WORD_CODE, markers
+from riskreport.loans.standing import AMOUNTS
 from riskreport.months import UNDATED
 from riskreport.names import name_key
 from riskreport.sources import Field, Kind, Unit
@@ -48,6 +49,8 @@ def application_fields(settings: Settings) -> dict[str, Field]:
     for index, (name, task) in enumerate(settings.classifiers.items()):
         for position, column in enumerate((task.actual, *task.predicted.values())):
             fields[f"class_{index}_{position}"] = Field(column, Kind.LABEL, f"classifiers.{name}", mixed)
+    if outcome and outcome.bureau:
+        fields["bureau"] = Field(outcome.bureau.column, Kind.LABEL, "outcome.bureau.column", optional=True)
     if outcome and not outcome.source:
         fields |= _outcome_fields(outcome, outcome.column_name, optional=mixed and not outcome.known_for_all)
     if not fields and not settings.has_tape:
@@ -70,6 +73,9 @@ def record_fields(outcome: Outcome) -> dict[str, Field]:
     for month, column in outcome.balance.items():
         alias = "balance" if month == UNDATED else f"balance_{month}"
         fields[alias] = Field(column, Kind.NUMBER, "outcome.balance", unit=Unit.BALANCE)
+    for alias in AMOUNTS:
+        if amounts := getattr(outcome, alias):
+            fields[alias] = Field(amounts, Kind.NUMBER, f"outcome.{alias}", unit=Unit.BALANCE)
     return fields
 
 

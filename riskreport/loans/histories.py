@@ -6,6 +6,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from riskreport.config import Settings
+from riskreport.config.data import Outcome
+from riskreport.loans.money import trouble_marks
+from riskreport.loans.paths import path_names, path_terms
 from riskreport.loans.queries import fetch_columns, small
 from riskreport.loans.standing import BUCKETS, CLOSED, GONE, Tape
 from riskreport.loans.states import DecisionCode, OutcomeCode
@@ -24,8 +27,9 @@ class Sight(IntEnum):
     FIRST_SEEN_LATE = 3
 
 
-def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Settings, window: int) -> Frame:
+def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Settings, outcome: Outcome) -> Frame:
     """A row for each account on the tape. One with no application has no `start`, and so no ages."""
+    window = outcome.window_months or 0
     loans = tape.spans.join(_applications_by_loan(applications, settings), on="loan", how="left")
     loans = engine.keep(loans.with_columns(start=_start(loans, tape, settings)))
 
@@ -55,12 +59,15 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
             last_open=nw.when(bucket < CLOSED).then(month),
             bucket_before=nw.when(month == tape.months[-1] - 1).then(bucket),
             bucket_now=nw.when(month == tape.months[-1]).then(bucket),
+            **trouble_marks(outcome),
+            **path_terms(window, is_bad, is_known),
         )
     )
     summary = marked.group_by("loan").agg(
-        nw.col(*kept, "first_bad", "first_late", "first_known").min(),
+        nw.col(*kept, "first_bad", "first_late", "first_known", "written_off_in").min(),
+        *(nw.col(name).sum() for name in path_names(window)),
         nw.col("last_seen", "last_known", "last_past_due", "last_closed", "last_open").max(),
-        nw.col("bucket_before", "bucket_now").max(),
+        nw.col("bucket_before", "bucket_now", "is_troubled").max(),
         first=month.min(),
         last=month.max(),
         months_open=nw.col("last_open").count(),
@@ -128,6 +135,7 @@ def loan_outcomes(histories: Frame, window: int, last_month: int, shows_closings
         .select(
             "loan",
             "sight",
+            *path_names(window),
             nw.col("bucket_before", "bucket_now").fill_null(GONE),
             outcome=nw.when(went_bad).then(small(OutcomeCode.BAD)).otherwise(unless_bad),
             followed=nw.min_horizontal(nw.col("last"), nw.coalesce(nw.col("last_open") + 1, nw.col("first"))) - start,

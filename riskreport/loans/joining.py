@@ -70,11 +70,11 @@ def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: S
     else:
         window = outcome.window_months or 0
         tape = read_standing(engine, known, outcome, calendar.tape_months)
-        histories = loan_histories(engine, frame, tape, settings, window)
+        histories = loan_histories(engine, frame, tape, settings, outcome)
         counts = fetch_row(histories, all=nw.len(), orphans=tally(nw.col("start").is_null()))
         accounts = int(counts["all"]), int(counts["orphans"])
         balances = records.survey.total("balances") if outcome.balance else 0
-        book = count_book(engine, tape, histories, _masses(applications, frame), balances, bool(outcome.closed))
+        book = count_book(engine, tape, histories, _masses(applications, frame), balances, outcome)
         if (book.standing["bucket"] == BLANK).any():
             owing = known.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else known
             refuse_unexplained_blanks(owing, outcome, records.table)

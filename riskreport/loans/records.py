@@ -20,6 +20,7 @@ from riskreport.loans.outcomes import (
 )
 from riskreport.loans.queries import count_rows, joinable, month_of
 from riskreport.loans.snapshots import Dropped, latest_rows
+from riskreport.loans.standing import AMOUNTS
 from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.loans.survey import Rule, Survey, finite, kept, take_survey
 from riskreport.months import UNDATED
@@ -43,6 +44,7 @@ def read_records(engine: Engine, outcome: Outcome, table: Table, applications: A
     totals = {}
     if outcome.is_tape:
         rules.append(Rule("date", nw.col("date").is_null(), "is blank. Fill it in, or remove the row."))
+    rules += [finite(alias) for alias in AMOUNTS if alias in table.fields]
     if outcome.balance:
         rules.append(finite("balance"))
         balance = nw.col("balance")

@@ -14,13 +14,14 @@ from riskreport.sources import Engine, Frame
 BUCKETS = (0, 30, 60, 90)  # days past due, at least
 # BLANK is open too. GONE has no later record; ABSENT lacks this month's but comes back.
 BLANK, CLOSED, WRITTEN_OFF, GONE, ABSENT = range(len(BUCKETS), len(BUCKETS) + 5)
+AMOUNTS = ("written_off_amount", "recovered")
 FEWEST_MASKED = 5
 CHARGE_OFF_DAYS = 120  # the earliest at which lenders usually write a loan off
 
 
 @dataclass(frozen=True)
 class Tape:
-    records: Frame  # loan, month, outcome, days, bucket, is_repaid, balance and has_balance
+    records: Frame  # loan, month, outcome, days, bucket, is_repaid, balance, has_balance and any of AMOUNTS
     spans: Frame  # each loan's `first` and `last` month
     months: Sequence[int]
 
@@ -65,7 +66,15 @@ def read_standing(engine: Engine, records: Frame, outcome: Outcome, months: Sequ
     bucket = nw.when(nw.col("is_written_off")).then(small(WRITTEN_OFF)).otherwise(bucket)
     owed = nw.when(balance > 0).then(balance).otherwise(number(0)) if "balance" in present else number(0)
     records = records.select(
-        "loan", "month", "outcome", "days", "is_repaid", bucket=bucket, balance=owed, has_balance=has_balance
+        "loan",
+        "month",
+        "outcome",
+        "days",
+        "is_repaid",
+        *(alias for alias in AMOUNTS if alias in present),
+        bucket=bucket,
+        balance=owed,
+        has_balance=has_balance,
     )
     return Tape(records, spans.select("loan", "first", "last"), months)
 

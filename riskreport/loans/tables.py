@@ -44,8 +44,9 @@ def load_tables(engine: Engine, settings: Settings, period_end: datetime) -> tup
 
 def _load(engine: Engine, sources: Sequence[Source], request: Request, settings: Settings) -> Table:
     table = load_with_derived(engine, sources, request, settings)
-    if numbers := numbers_to_read(table, settings):
-        return load_with_derived(engine, sources, replace(request, fields={**request.fields, **numbers}), settings)
+    while numbers := numbers_to_read(table, settings):  # converting one column can turn others into text
+        request = replace(request, fields={**request.fields, **numbers})
+        table = load_with_derived(engine, sources, request, settings)
     return table
 
 

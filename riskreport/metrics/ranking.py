@@ -140,6 +140,10 @@ def paired_delong(first: Integers, second: Integers, bad: Mass, good: Mass) -> P
         influences[1].of_bad[second] - influences[0].of_bad[first],
         influences[1].of_good[second] - influences[0].of_good[first],
     )
+    return paired_test(change, variance)
+
+
+def paired_test(change: float, variance: float | None) -> PairedTest:
     if not variance:
         return PairedTest(Estimate(change), None, None)
     z, half = change / math.sqrt(variance), Z95 * math.sqrt(variance)

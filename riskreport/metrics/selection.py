@@ -82,22 +82,29 @@ class WhatIf:
     gap: Estimate  # all-applicant minus observed AUROC
 
 
-def what_if(tally: Tally, booked: Tally, trends: list[Trend], factor: float) -> WhatIf:
-    """`booked` is the tally with booked loans alone observed: the same, unless some declines have outcomes."""
-    ends = np.array([end for trend in trends for end in _widened_ends(tally, booked, trend, factor)])
+def what_if(
+    tally: Tally, booked: Tally, trends: list[Trend], factor: float, ranges: list[tuple[Floats, Floats]] | None = None
+) -> WhatIf:
+    """`booked` is the tally with booked loans alone observed: the same, unless some declines have outcomes.
+
+    `ranges` has, for each trend, other limits to the chances than those that `factor` gives.
+    """
+    ranges = ranges or [chance_range(trend.log_odds, factor) for trend in trends]
+    ends = np.array([end for pair in zip(trends, ranges, strict=True) for end in _widened_ends(tally, booked, *pair)])
     low = ends.min(axis=0)
     high = ends.max(axis=0)
     auroc, bad_rate = (Estimate(None, max(0.0, float(low[i])), min(1.0, float(high[i]))) for i in (0, 1))
     return WhatIf(factor, auroc, bad_rate, Estimate(None, float(low[2]), float(high[2])))
 
 
-def _widened_ends(tally: Tally, booked: Tally, trend: Trend, factor: float) -> list[tuple[float, float, float]]:
+def _widened_ends(
+    tally: Tally, booked: Tally, trend: Trend, chances: tuple[Floats, Floats]
+) -> list[tuple[float, float, float]]:
     """(AUROC, bad rate, gap) at the low end and at the high end."""
     bad = tally.bad.total
     unobserved = tally.unobserved.total
     everyone = tally.everyone.total
     seen = Influence.of(booked.bad.total, booked.good.total)
-    chances = chance_range(trend.log_odds, factor)
     low, high = (bad + unobserved * chance for chance in chances)
     ends = []
     for side, extreme, uniform in ((-Z95, least_favourable, chances[0]), (Z95, most_favourable, chances[1])):
@@ -144,20 +151,25 @@ class SamplePlan:
     """The random approvals that would measure AUROC to `width`. None where no sample is enough."""
 
     width: float
-    share: float | None = None  # of declines
+    share: float | None = None  # of declines, to be offered a loan
     loans: float | None = None
     bad: float | None = None
 
 
-def plan_sample(tally: Tally, declined: Floats, trend: Trend, width: float) -> SamplePlan:
+def plan_sample(
+    tally: Tally, declined: Floats, trend: Trend, width: float, take_up: float, test_take_up: float
+) -> SamplePlan:
+    """The take-up is the share of offers that become loans with an outcome."""
     chance = trend.chance
     everyone = tally.everyone.total
     bad = tally.bad.total + tally.unobserved.total * chance
     influence = Influence.of(bad, everyone - bad)
-    from_declines = declined @ ((influence.of_bad - influence.of_good) ** 2 * chance * (1 - chance))
+    of_one = (influence.of_bad - influence.of_good) ** 2 * chance * (1 - chance)
+    from_declines = declined @ of_one
+    from_untaken = (everyone - declined) @ of_one * (1 / take_up - 1)
     if_all_seen = everyone @ (chance * influence.of_bad**2 + (1 - chance) * influence.of_good**2)
-    room = (width / (2 * Z95)) ** 2 - if_all_seen
-    if room <= 0:
+    room = (width / (2 * Z95)) ** 2 - if_all_seen - from_untaken
+    seen = float(from_declines / (from_declines + room)) if room > 0 else math.inf
+    if seen > test_take_up:
         return SamplePlan(width)
-    share = float(from_declines / (from_declines + room))
-    return SamplePlan(width, share, share * float(declined.sum()), share * float(declined @ chance))
+    return SamplePlan(width, seen / test_take_up, seen * float(declined.sum()), seen * float(declined @ chance))

@@ -99,7 +99,7 @@ def _estimate_text(estimate: Estimate, style: str, words: Words) -> CellText:
     value, low, high = (words.format_field(end, style) for end in (estimate.value, estimate.low, estimate.high))
     if estimate.value is None:
         return CellText(words("units.range", low=low, high=high))
-    if estimate.low is None:
+    if estimate.low is None or estimate.low == estimate.high:
         return CellText(value)
-    between = "units.signed_interval" if style == "auc_change" else "units.interval"
+    between = "units.signed_interval" if style in ("auc_change", "signed", "money_change") else "units.interval"
     return CellText(value, interval=words(between, low=low.rstrip("%"), high=high.rstrip("%")))

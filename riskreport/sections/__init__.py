@@ -4,8 +4,10 @@
 NAMES = [
     "causes",
     "rates",
+    "forecast",
     "book",
     "vintages",
+    "losses",
     "segments",
     "fairness",
     "ranking",

@@ -21,10 +21,8 @@ from riskreport.blocks import (
 from riskreport.loans.book import Book
 from riskreport.loans.standing import ABSENT, BLANK, BUCKETS, CLOSED, GONE, WRITTEN_OFF
 from riskreport.metrics.rates import ratio
-from riskreport.metrics.tally import Floats
 from riskreport.months import month_name
 from riskreport.sections.core import Check, Page, Section, Study, Topic, Verdict
-from riskreport.sections.rates.months import AMOUNT_COVERAGE
 
 STATES = len(BUCKETS)
 PAST_DUE_LIMIT = Check("past_due_limit", Topic.BOOK, ("max_past_due_rate",))
@@ -106,30 +104,23 @@ def _count(study: Study) -> OpenBook:
     return OpenBook(months[tape_months[-1]], list(months.values()), rolls, exits, flows)
 
 
-def _by_bucket(book: Book, month: int, name: str) -> Floats:
-    chosen = book.standing["month"] == month
-    return np.bincount(book.standing["bucket"][chosen], book.standing[name][chosen], GONE).astype(np.float64)
-
-
 def _standing(book: Book, month: int, before: BookMonth | None, has_balance: bool) -> BookMonth:
-    loans, balance, with_balance = (_by_bucket(book, month, name) for name in ("loans", "balance", "with_balance"))
+    def balance_in(buckets: slice) -> float | None:
+        return book.balance_in(month, buckets) if has_balance else None
 
-    def is_covered(buckets: slice) -> bool:
-        """A sum means nothing where many balances are masked or blank."""
-        return has_balance and bool(with_balance[buckets].sum() >= AMOUNT_COVERAGE * loans[buckets].sum())
-
+    loans = book.by_bucket(month, "loans")
     past_due = []
     for index, days in enumerate(BUCKETS[1:], 1):
         late = slice(index, STATES)
-        has_balances = is_covered(late) and is_covered(slice(index))
-        by_balance = ratio(balance[late].sum(), balance[:STATES].sum()) if has_balances else None
+        owed, other = balance_in(late), balance_in(slice(index))
+        by_balance = None if owed is None or other is None else ratio(owed, owed + other)
         past_due.append(PastDue(days, loans[late].sum(), ratio(loans[late].sum(), loans[:STATES].sum()), by_balance))
     now = past_due[0].rate
     then = before.past_due[0].rate if before else None
     return BookMonth(
         month=month_name(month),
         loans=loans[:CLOSED].sum(),
-        balance=balance[:CLOSED].sum() if is_covered(slice(CLOSED)) else None,
+        balance=balance_in(slice(CLOSED)),
         blank=loans[BLANK],
         written_off=loans[WRITTEN_OFF],
         past_due=past_due,
@@ -143,7 +134,7 @@ def _flow(book: Book, earlier: int, month: int, is_short: bool) -> Flow:
     np.add.at(exits, (book.exits["before"][chosen], book.exits["bucket"][chosen]), book.exits["loans"][chosen])
     # On a tape that has no closing records, a current loan that stops was repaid.
     repaid = 0 if book.shows_closings or is_short else exits[[0, BLANK], GONE].sum()
-    opening, closing = (_by_bucket(book, one, "loans")[:CLOSED].sum() for one in (earlier, month))
+    opening, closing = (book.by_bucket(one, "loans")[:CLOSED].sum() for one in (earlier, month))
     return Flow(
         month_name(month),
         opening=opening,

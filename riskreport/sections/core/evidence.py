@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from riskreport.config import Settings
 from riskreport.counts.cells import Cells
 from riskreport.counts.scores import Scores
 from riskreport.loans.states import OutcomeCode, State
-from riskreport.metrics.random_test import Applicants, Measured, draw_is_plausible, measure
+from riskreport.metrics.bureau import Gauge, Records, gauge, gauged_chances
+from riskreport.metrics.random_test import Applicants, Labels, Measured, draw_is_plausible, measure
 from riskreport.metrics.rates import ratio
-from riskreport.metrics.tally import Mass, Tally, fine_starts
+from riskreport.metrics.selection import chance_range
+from riskreport.metrics.tally import Floats, Integers, Mask, Mass, Tally, fine_starts
 from riskreport.metrics.trend import Trend, fit_trends, natural_scale
 
+FACTORS = (1, 2, 3)  # of the what-if ranges
 COMPLETE_SHARE = 0.99
 MOST_UNSCORED = 0.05
 MOST_WITHOUT_CHANCE = 0.10
@@ -28,6 +32,17 @@ class Side(IntEnum):
 
 
 @dataclass(frozen=True)
+class Sampled:
+    """The test's months, at each fine score."""
+
+    applicants: Floats  # would-be declines who had a chance
+    bad: Floats  # estimated
+    variances: tuple[Floats, Floats]  # of that: as modelled, and as found
+    declines: Floats
+    declines_with_chance: Floats
+
+
+@dataclass(frozen=True)
 class RandomTest:
     months: list[int]
     loans: float
@@ -39,6 +54,7 @@ class RandomTest:
     measured: Measured | None = None
     beyond: tuple[float, float] = (0, 0)  # estimated bad and good applicants beyond the cutoff
     inside: tuple[float, float] = (0, 0)
+    by_score: Sampled | None = None
 
     @property
     def speaks_for_all(self) -> bool:
@@ -47,8 +63,25 @@ class RandomTest:
 
 
 @dataclass(frozen=True)
+class BureauEvidence:
+    gauges: list[Gauge]  # one for each trend
+    with_record: Floats  # the share of the unobserved, at each fine score
+
+    @property
+    def problem(self) -> str | None:
+        return next((one.problem for one in self.gauges if one.problem), None)
+
+    def ranges(self, trends: list[Trend], reach: float = 1) -> list[tuple[Floats, Floats]]:
+        shifts = [one.shift for one in self.gauges if one.shift is not None]
+        return [
+            gauged_chances(trend.log_odds + shift, self.with_record, reach)
+            for trend, shift in zip(trends, shifts, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
 class Evidence:
-    level: str  # complete, measured, what_if or unknown
+    level: str  # complete, measured, bureau, what_if or unknown
     unobserved_share: float | None
     reason: str | None = None  # why there is no estimate or range
     tally: Tally | None = None  # with every outcome that may be used
@@ -56,6 +89,17 @@ class Evidence:
     booked: Tally | None = None  # in those bins, with booked loans alone observed
     trends: list[Trend] = field(default_factory=list)
     test: RandomTest | None = None
+    bureau: BureauEvidence | None = None
+
+    def chance_range(self) -> tuple[Floats, Floats]:
+        """The widest what-if for the unobserved, at each fine score."""
+        if self.bureau and not self.bureau.problem:
+            ranges = self.bureau.ranges(self.trends)
+        elif self.test and self.test.measured:
+            ranges = [chance_range(self.test.measured.labels.log_odds, FACTORS[-1])]
+        else:
+            ranges = [chance_range(trend.log_odds, FACTORS[-1]) for trend in self.trends]
+        return np.min([low for low, _ in ranges], axis=0), np.max([high for _, high in ranges], axis=0)
 
 
 def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
@@ -75,7 +119,7 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     if not cells.declined.any():
         return Evidence("unknown", None if problem == "no_declines" else share, problem)
 
-    starts = fine_starts(tally, [scores.model.risk_of(cutoff) for cutoff in scores.model.cutoff.values()])
+    starts = fine_starts(tally, scores.model.stated_risks)
     fine = tally.merged(starts)
     booked = fine if tally is scores.tally else scores.tally.merged(starts)
     trends: list[Trend] = []
@@ -87,11 +131,12 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
     else:
         trends = fit_trends(fine, _scale(cells, tally, fine, has_grades=bool(scores.model.order)))
         reason = None if trends else "wrong_slope"
-    test = _random_test(scores, unscored, fine, trends) if "chance" in cells.columns else None
+    test = _random_test(scores, unscored, fine, trends) if scores.test_months else None
     if problem and not (test and test.measured):
         return Evidence("unknown", share, problem, tally, fine, test=test)
+    bureau = _bureau(cells, fine, trends) if trends and "bureau" in cells.columns else None
     return Evidence(
-        level="measured" if test and test.measured else "what_if",
+        level="measured" if test and test.measured else "bureau" if bureau and not bureau.problem else "what_if",
         unobserved_share=share,
         reason=reason,
         tally=tally,
@@ -99,6 +144,7 @@ def weigh_evidence(scores: Scores, settings: Settings) -> Evidence:
         booked=booked,
         trends=trends,
         test=test,
+        bureau=bureau,
     )
 
 
@@ -127,11 +173,20 @@ def _scale(cells: Cells, tally: Tally, fine: Tally, has_grades: bool) -> np.ndar
     return natural_scale(mean_risk, pd, is_probability)
 
 
-def _random_test(scores: Scores, unscored: Cells, fine: Tally, trends: list[Trend]) -> RandomTest | None:
+def _bureau(cells: Cells, fine: Tally, trends: list[Trend]) -> BureauEvidence:
+    def records(among: Mask) -> Records:
+        sides = (among & (cells["bureau"] == code) for code in (OutcomeCode.BAD, OutcomeCode.GOOD))
+        return Records(*(cells.mass.where(side).map(partial(cells.up_to, fine.risk)) for side in sides))
+
+    is_observed = cells.bad | cells.good
+    booked, unbooked = records(is_observed), records(~is_observed)
+    with_record = (unbooked.bad + unbooked.good).total / np.maximum(fine.unobserved.total, 1e-300)
+    return BureauEvidence([gauge(trend, fine.observed, booked, unbooked) for trend in trends], with_record)
+
+
+def _random_test(scores: Scores, unscored: Cells, fine: Tally, trends: list[Trend]) -> RandomTest:
     cells = scores.judged.only("risk", "chance")
-    months = np.flatnonzero(np.bincount(cells["month"][(cells["chance"] > 0) & (cells["chance"] < 1)])).tolist()
-    if not months:
-        return None
+    months = scores.test_months
     cells, unscored = cells.during(months), unscored.during(months)
     had_chance = cells["chance"] > 0
     sampled = had_chance & (cells["chance"] < 1)
@@ -164,10 +219,29 @@ def _random_test(scores: Scores, unscored: Cells, fine: Tally, trends: list[Tren
 
     def bad_and_good(chosen: Side) -> tuple[float, float]:
         mass = applicants.mass.total * (side == chosen)
-        bad = float(np.clip(mass @ measured.labels, 0, mass.sum()))
+        bad = float(np.clip(mass @ measured.labels.values, 0, mass.sum()))
         return bad, float(mass.sum()) - bad
 
-    return replace(test, measured=measured, beyond=bad_and_good(Side.BEYOND), inside=bad_and_good(Side.INSIDE))
+    by_score = _sampled(cells, fine, applicants.level, measured.labels)
+    return replace(
+        test, measured=measured, beyond=bad_and_good(Side.BEYOND), inside=bad_and_good(Side.INSIDE), by_score=by_score
+    )
+
+
+def _sampled(cells: Cells, fine: Tally, level: Integers, labels: Labels) -> Sampled:
+    def by_score(values: Floats) -> Floats:
+        return np.bincount(level, values * labels.is_tested, len(fine.risk)).astype(np.float64)
+
+    mass = labels.mass
+    modelled = labels.expected * (1 - labels.expected) / labels.chance_seen
+    declines = cells.mass.total * cells.declined
+    return Sampled(
+        applicants=by_score(mass.total),
+        bad=by_score(mass.total * labels.values),
+        variances=(by_score(mass.squares * modelled), by_score(mass.squares * (labels.values - labels.expected) ** 2)),
+        declines=cells.up_to(fine.risk, declines),
+        declines_with_chance=cells.up_to(fine.risk, declines * (cells["chance"] > 0)),
+    )
 
 
 def _applicants(cells: Cells, scores: Scores, fine: Tally) -> tuple[Applicants, np.ndarray]:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from riskreport.counts.cells import Cells
+from riskreport.loans.book import AMOUNT_COVERAGE
 from riskreport.loans.states import State
 from riskreport.metrics.rates import Estimate, Rate, wilson
 from riskreport.metrics.tally import Mask, Mass
 from riskreport.months import month_name
 from riskreport.sections.core import Study
-
-AMOUNT_COVERAGE = 0.95
 
 
 @dataclass(frozen=True)

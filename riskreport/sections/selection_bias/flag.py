@@ -1,21 +1,24 @@
 """May the AUROC on approved loans be read as the AUROC on all applicants?"""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from riskreport.counts.scores import Scores
 from riskreport.loans.states import OutcomeCode
 from riskreport.metrics import ranking, selection
+from riskreport.metrics.bureau import WITH_RECORD
 from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
+from riskreport.metrics.selection import WhatIf
 from riskreport.metrics.tally import quantile_positions
 from riskreport.months import Months
 from riskreport.sections.core import Check, Status, Study, Topic, Verdict
-from riskreport.sections.core.evidence import Evidence, is_complete
+from riskreport.sections.core.evidence import FACTORS, Evidence, is_complete
 from riskreport.sections.selection_bias.narrowing import retained_in
-from riskreport.sections.selection_bias.result import Sample, ScoreBar, SelectionBias
+from riskreport.sections.selection_bias.result import Bureau, Sample, ScoreBar, SelectionBias
 
-FACTORS = (1, 2, 3)
 BARS = 30
 SELECTION_BIAS = Check(
     "selection_bias", Topic.SELECTION, ("retained", "bias_tolerance"), is_standing=True, is_of_each_scorecard=True
@@ -75,18 +78,39 @@ def _weigh(study: Study, scores: Scores) -> SelectionBias:
             )
     if test := evidence.test:
         sample = Sample(
-            Months.of(test.months), test.loans, test.bad, test.covered_share, test.declines_without_chance, test.problem
+            months=Months.of(test.months),
+            loans=test.loans,
+            bad=test.bad,
+            covered_share=test.covered_share,
+            declines_without_chance=test.declines_without_chance,
+            problem=test.problem,
+            take_up=test.measured.labels.take_up if test.measured else None,
         )
         flag = replace(flag, sample=sample)
     if (fine := evidence.fine) and evidence.trends:
         declined = cells.up_to(fine.risk, cells.mass.total * cells.declined)
+        take_up = cells.total(cells.bad | cells.good) / cells.total(~cells.declined)
+        take_ups = take_up, (flag.sample and flag.sample.take_up) or take_up
         widths = study.thresholds.auroc_widths
-        flag = replace(flag, sample_plan=[selection.plan_sample(fine, declined, evidence.trends[0], w) for w in widths])
+        flag = replace(
+            flag, sample_plan=[selection.plan_sample(fine, declined, evidence.trends[0], w, *take_ups) for w in widths]
+        )
         if evidence.booked and not (test and test.speaks_for_all):
-            flag = replace(
-                flag, what_if=[selection.what_if(fine, evidence.booked, evidence.trends, factor) for factor in FACTORS]
-            )
+            what_if = partial(selection.what_if, fine, evidence.booked, evidence.trends)
+            flag = replace(flag, what_if=list(map(what_if, FACTORS)), bureau=_bureau(evidence, what_if))
     return _with_verdict(study, flag, evidence)
+
+
+def _bureau(evidence: Evidence, what_if: Callable[..., WhatIf]) -> Bureau | None:
+    found = evidence.bureau
+    if not (found and evidence.fine):
+        return None
+    unobserved = evidence.fine.unobserved.total
+    bureau = Bureau(float(unobserved @ found.with_record / unobserved.sum()), found.gauges[0].link, found.problem)
+    if found.problem:
+        return bureau
+    centre, widest = (what_if(WITH_RECORD**reach, found.ranges(evidence.trends, reach)) for reach in (0, 1))
+    return replace(bureau, centre=centre, range=widest)
 
 
 def _with_verdict(study: Study, flag: SelectionBias, evidence: Evidence) -> SelectionBias:
@@ -108,6 +132,8 @@ def _with_verdict(study: Study, flag: SelectionBias, evidence: Evidence) -> Sele
         is_green = inside(measured.gap) and not flag.what_if
     elif flag.what_if:
         on_trend, widest = flag.what_if[0], flag.what_if[-1]
+        if flag.bureau and flag.bureau.centre and flag.bureau.range:
+            on_trend, widest = flag.bureau.centre, flag.bureau.range
         flag = replace(flag, auroc=widest.auroc, bad_rate=widest.bad_rate, gap=widest.gap)
         is_red = outside(on_trend.gap) or is_narrow
         is_green = inside(widest.gap)

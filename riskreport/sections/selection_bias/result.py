@@ -23,6 +23,16 @@ class Sample:
     covered_share: float
     declines_without_chance: float
     problem: str | None
+    take_up: float | None = None  # the share of its offers that became loans with an outcome
+
+
+@dataclass(frozen=True)
+class Bureau:
+    found_share: float  # of the unobserved applicants, those with a record
+    link: float | None  # how many times as steeply the lender's own outcome follows the score
+    problem: str | None  # why it is not used
+    centre: WhatIf | None = None
+    range: WhatIf | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,7 @@ class SelectionBias:
     sample: Sample | None = None
     sample_plan: list[SamplePlan] = field(default_factory=list)
     by_score: list[ScoreBar] = field(default_factory=list)
+    bureau: Bureau | None = None
 
 
 @dataclass(frozen=True)

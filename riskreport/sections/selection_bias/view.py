@@ -50,10 +50,14 @@ def caveat(page: Page) -> Iterator[str]:
     if flag.evidence == "measured" and flag.sample:
         interval = {"value": flag.auroc.value, "low": flag.auroc.low, "high": flag.auroc.high}
         yield t("caveat.measured", approved=approved, covered=flag.sample.covered_share, **interval)
-    if flag.what_if:
+    if flag.bureau and (gauged := flag.bureau.range):
+        yield t("caveat.bureau", approved=approved, low=gauged.auroc.low, high=gauged.auroc.high)
+    elif flag.what_if:
         widest = flag.what_if[-1].auroc
         key = "caveat.what_if_too" if flag.evidence == "measured" else "caveat.what_if"
         yield t(key, approved=approved, low=widest.low, high=widest.high)
+    if flag.bureau and flag.bureau.problem:
+        yield t(f"selection.bureau.{flag.bureau.problem}")
     worst = flag.worst_case
     if worst.low is not None and worst.high is not None and worst.high - worst.low < USEFUL_WORST_CASE:
         yield t("caveat.worst_case", low=worst.low, high=worst.high)
@@ -136,6 +140,10 @@ def _on_the_sample(flag: SelectionBias, page: Page) -> Iterator[str]:
         )
         if sample.problem:
             yield page.t(f"selection.problem.{sample.problem}")
+        elif sample.take_up is not None and sample.take_up < 0.995:
+            yield page.t("selection.take_up", take_up=sample.take_up)
+    if bureau := flag.bureau:
+        yield page.t(f"selection.bureau.{bureau.problem or 'used'}", share=bureau.found_share, link=bureau.link)
 
 
 def _bars_chart(model: ModelSelection, page: Page) -> Iterator[Chart]:
@@ -199,6 +207,8 @@ def _estimates_table(flag: SelectionBias, page: Page) -> Table:
     ]
     if flag.evidence in ("complete", "measured"):
         rows.append((t(f"selection.rows.{flag.evidence}"), flag.auroc, flag.bad_rate))
+    if flag.bureau and (gauged := flag.bureau.range):
+        rows.append((t("selection.rows.bureau"), gauged.auroc, gauged.bad_rate))
     for one in flag.what_if:
         key = "selection.rows.on_trend" if one.factor == 1 else "selection.rows.what_if"
         rows.append((t(key, factor=one.factor), one.auroc, one.bad_rate))

@@ -1,0 +1,59 @@
+"""What a cutoff is worth in money, and the best one among the observed scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskreport.config.data import Economics
+from riskreport.counts.cells import Cells
+from riskreport.loans.book import AMOUNT_COVERAGE
+from riskreport.loans.states import OutcomeCode
+from riskreport.metrics.rates import Z95, Estimate
+from riskreport.metrics.tally import Floats
+from riskreport.sections.cutoffs.slices import Slices
+
+
+@dataclass(frozen=True)
+class Peak:
+    """In risks. The others from `tightest` to `loosest` earn less by no more than chance."""
+
+    best: float
+    tightest: float
+    loosest: float
+    is_last: bool  # of the observed scores, so a looser one might earn more
+
+
+def has_amounts(cells: Cells) -> bool:
+    loans = cells.bad | cells.good
+    return bool(cells["with_amount"] @ loans >= AMOUNT_COVERAGE * cells.total(loans))
+
+
+def profit_of(slices: Slices, within: slice, economics: Economics) -> Estimate:
+    cells = slices.cells
+    swing = economics.margin + economics.loss_given_default  # between a good loan and a bad one
+    good, bad = (slices.total(chosen, "amount") for chosen in (cells.good, cells.bad))
+    added = slices.added_amounts()
+    known = economics.margin * (good + added) - economics.loss_given_default * bad
+    loans = cells.bad | cells.good
+    chance = (slices.total(cells.bad) + 0.5) / (slices.total(loans) + 1)
+    noise = swing**2 * chance * (1 - chance) * slices.total(loans, "amount_squares")
+    return slices.estimate(within, known, -swing * added, noise)
+
+
+def peak_of(cells: Cells, seen_to: float, economics: Economics) -> Peak | None:
+    """Of cells in risk order. It uses every outcome that is known, up to `seen_to`."""
+    is_bad = cells.went(OutcomeCode.BAD)
+    chosen = np.flatnonzero((is_bad | cells.went(OutcomeCode.GOOD)) & (cells["risk"] <= seen_to))
+    if not len(chosen):
+        return None
+    risk = cells["risk"][chosen]
+    ends = np.flatnonzero(np.r_[risk[1:] != risk[:-1], True])
+    earns: Floats = np.where(is_bad[chosen], -economics.loss_given_default, economics.margin)
+    profit = np.cumsum(earns * cells["amount"][chosen])[ends]
+    # Near the peak a loan earns nothing on average, and then its variance is margin x loss x its amount squared.
+    squares = np.cumsum(cells["amount_squares"][chosen])[ends] * economics.margin * economics.loss_given_default
+    best = int(np.argmax(profit))
+    is_close = profit[best] - profit <= Z95 * np.sqrt(np.abs(squares - squares[best]))
+    close = np.flatnonzero(is_close)
+    tightest, loosest = risk[ends[close[[0, -1]]]].tolist()
+    return Peak(float(risk[ends[best]]), tightest, loosest, is_last=bool(is_close[-1]))
