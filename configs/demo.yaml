@@ -1,5 +1,4 @@
 # The simulated lender. `riskreport demo` writes this file and its data side by side.
-name: demo
 title: Personal loans (simulated)
 currency: USD
 
@@ -38,6 +37,12 @@ outcome:
 economics: {margin: 0.09, loss_given_default: 0.7}
 
 events: {2025-06: New broker panel}
+
+labels:
+  debt_to_income: Debt to income
+  card_utilisation: Card utilisation
+  months_of_history: Months of credit history
+  income: Income
 
 branding:
   confidentiality: Simulated data. No real lender or applicant is described.

@@ -41,13 +41,16 @@ def about(
 
 
 @app.command()
-def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write it all.")] = Path("demo")) -> None:
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write it all.")] = Path("demo"),
+    language: Annotated[str, typer.Option(metavar="CODE", help="en or ko.")] = "en",
+) -> None:
     """Simulate a lender, and write its data, config and report."""
     from riskreport.console import progress
     from riskreport.demo.files import write_demo
 
     with progress():
-        config = write_demo(out)
+        config = write_demo(out, language)
     run(config)
 
 

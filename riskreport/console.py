@@ -59,14 +59,15 @@ def progress() -> Iterator[None]:
 
 def summary(report: Report) -> str:
     settings = report.settings
-    words = Words(settings.language, settings.currency)
+    words = settings.words
     page_one = summary_of(report.typed, settings)
     status = words.format_field(report.status, "status")
     lines = [f"{settings.title or settings.name}, {report.period}: {status}. {page_one.verdict}"]
-    lines += [f"  {page_one.scope}"] if page_one.scope else []
+    lines += [f"  {text}" for text in (page_one.scope, " ".join(page_one.story)) if text]
     lines += [f"  {tile.label}: {tile.value} ({tile.dates})" for tile in page_one.tiles]
     for alert in page_one.alerts[:SHOWN_FINDINGS]:
         lines.append(f"  [{words.format_field(alert.status, 'status')}] {alert.title}. {alert.message}")
+        lines += [f"    {one.title}. {one.message}" for one in alert.evidence]
     if len(page_one.alerts) > SHOWN_FINDINGS:
         lines.append("  " + words("page.more_findings", count=len(page_one.alerts) - SHOWN_FINDINGS).rstrip(":"))
     if page_one.caveat:
@@ -85,15 +86,16 @@ def history(settings: Settings) -> str:
         return f"No runs yet in {path}."
     with Folder(path).locked() as folder, open_record(path) as record:
         lines = [f"{'Period':9}{'Status':12}{'Approval':>9}{'Delinquency':>13}{'AUROC':>8}{'Revisions':>11}  Mail"]
-        for entry in entries(folder):
+        for entry in entries(folder, Words("en")):
             by_state: dict[str, list[str]] = {}
             for recipient, state in {one.recipient: one.state for one in record.deliveries(entry.period)}.items():
                 by_state.setdefault(state.replace("_", " "), []).append(recipient)
             mail = "; ".join(f"{state}: {', '.join(recipients)}" for state, recipients in by_state.items())
             lines.append(
-                f"{entry.period:9}{entry.status:12}{show(entry.approval_rate, 'pct'):>9}"
-                f"{show(entry.delinquency_rate, 'pct'):>13}"
-                f"{show(entry.auroc, 'auc'):>8}{len(entry.revisions):>11}  {mail or 'not mailed'}"
+                f"{entry.period:9}{entry.status:12}{show(entry.headlines.get('approval_rate'), 'pct'):>9}"
+                f"{show(entry.headlines.get('delinquency_rate'), 'pct'):>13}"
+                f"{show(entry.headlines.get('approved_auroc'), 'auc'):>8}{len(entry.revisions):>11}"
+                f"  {mail or 'not mailed'}"
             )
         if waiting := [period for period, month in record.months().items() if not month.done]:
             lines += ["", f"Still due: {', '.join(waiting)}"]

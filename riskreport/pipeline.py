@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from riskreport.archive.changes import with_changes
 from riskreport.archive.folder import Folder
 from riskreport.archive.index import write_index
+from riskreport.archive.links import link_files
 from riskreport.archive.owner import claim_folder, refuse_foreign_folder
 from riskreport.archive.record import Run, open_record, stamp
 from riskreport.config import Config
@@ -49,6 +50,7 @@ def save(config: Config, results: Results, formats: Collection[str]) -> Report:
         files, failure = render_files(document_of(results, settings, settings.sections), stored, settings, formats)
         folder.save(results.period, files)
         write_index(folder, settings)
+        link_files(folder, results.period, settings)
 
     saved = folder.path / results.period
     if failure:

@@ -9,6 +9,7 @@ from typing import Any
 from babel import Locale, dates, numbers
 
 from riskreport.months import Months, first_day, month_name, parse_month
+from riskreport.names import label_key
 from riskreport.shipped import TEMPLATES
 
 BLANK = "–"
@@ -27,10 +28,16 @@ def catalogue(language: str) -> dict[str, str]:
     return dict(flatten(tomllib.loads((TEMPLATES / "messages" / f"{language}.toml").read_text("utf-8")), ""))
 
 
+class _Shown(str):
+    """A name that is already the team's own."""
+
+
 class Words(string.Formatter):
     """Fills a catalogue's messages. `{rate:pct}` formats a value in one of the styles of `format_field`."""
 
-    def __init__(self, language: str, currency: str | None = None) -> None:
+    def __init__(self, language: str, currency: str | None = None, labels: Mapping[str, str] | None = None) -> None:
+        self.language = language
+        self.labels = {tuple(map(label_key, name.split("=", 1))): text for name, text in (labels or {}).items()}
         self.messages = catalogue(language)
         self.currency = currency
         self.locale = Locale.parse(language)
@@ -39,24 +46,34 @@ class Words(string.Formatter):
         self.month_texts: dict[str, str] = {}
 
     def __call__(self, key: str, /, **values: Any) -> str:
+        if self.labels and isinstance(column := values.get("column"), str):
+            own = {name: values[name] for name in ("value", "label", "reference") if isinstance(values.get(name), str)}
+            values |= {name: _Shown(self.label(value, column)) for name, value in own.items()}
         return self.vformat(self.messages[key], (), values)
+
+    def label(self, name: str, column: str = "") -> str:
+        """The team's own name for a column, a model, or a column's value."""
+        if not self.labels or isinstance(name, _Shown):
+            return name
+        key = label_key(name)
+        return self.labels.get((label_key(column), key)) or self.labels.get((key,), name)
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if value is None:
             return BLANK
         style, *nouns = format_spec.split("|")
         match style:
-            case "" | "text":
-                return str(value)
+            case "" | "text":  # a number that is text here has been formatted already
+                return self.label(value) if isinstance(value, str) and any(map(str.isalpha, value)) else str(value)
             case _ if isinstance(value, str) and style in ("pct", "score"):  # a grade, or a word in place of a number
-                return value
+                return self.label(value)
             case "int":  # {n:int|loan|loans} adds the noun
                 digits = self._digits(value, ",.0f")
                 if not nouns:
                     return digits
                 return f"{digits} {nouns[0] if self.locale.plural_form(round(value)) == 'one' else nouns[-1]}"
-            case "count":  # tied scores and weights can leave a fraction
-                return self._digits(value, ",.1f" if abs(value) < 100 and round(value, 1) % 1 else ",.0f")
+            case "count":  # tied scores and weights can leave a fraction, which the workbook shows
+                return self._digits(value, ",.0f")
             case "pct":
                 return self._percent(value, 2 if 0 < abs(value) < 0.01 else 1)
             case "pct0":
@@ -88,9 +105,9 @@ class Words(string.Formatter):
             case "months":
                 return self._months(value)
             case "list":
-                return ", ".join(value)
+                return ", ".join(map(self.label, value))
             case "segment":
-                return str(value) or self("labels.blank")
+                return self.label(value if isinstance(value, str) else str(value)) or self("labels.blank")
             case _:  # a word from the catalogue: {status:status} looks up status.VALUE
                 return self(f"{style}.{value}")
 

@@ -68,7 +68,7 @@ def with_the_example_section():
         shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
     Path("riskreport/sections/sizes.py").write_text(examples("architecture.md", "python")[0])
     registry = Path("riskreport/sections/__init__.py")
-    registry.write_text(registry.read_text().replace('"segments",', '"segments", "sizes",'))
+    registry.write_text(registry.read_text().replace('"segments"', '"segments", "sizes"'))
     catalogue = Path("templates/messages/en.toml")
     text = catalogue.read_text("utf-8")
     for table, words in tomllib.loads(examples("architecture.md", "toml")[0]).items():

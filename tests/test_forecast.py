@@ -90,7 +90,10 @@ def test_counts_are_loans_and_weights_add_no_certainty():
         found[key] = figures(settings)["forecast"]
         assert found[key]["loans"] == 3 * plain["loans"]
     assert_close(found["weight"]["rate"], plain["rate"])
-    assert found["count"]["rate"]["high"] - found["count"]["rate"]["low"] < plain["rate"]["high"] - plain["rate"]["low"]
+    thrice = [
+        pd.concat([one.assign(id=one.id * 3 + copy) for copy in range(3)]) for one in (world.applications, world.tape)
+    ]
+    assert_close(found["count"], figures(world.config(*thrice))["forecast"])
 
 
 def changed(world, how):

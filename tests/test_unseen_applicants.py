@@ -27,7 +27,7 @@ def applicants(seed, size=60_000, chance=0.0, take_up=1.0, is_flat=False):
     return pd.DataFrame(
         {
             "risk": risk.round(2),
-            "worse": (0.42 * risk + 0.7 * hidden + 0.2 * noise).round(2),
+            "worse": (0.33 * risk + 0.7 * hidden + 0.2 * noise).round(2),
             "better": (1.1 * risk + 0.7 * hidden).round(2),
             "decision": np.where(is_loan, "loan", np.where(is_offered, "untaken", "no")),
             "chance": np.where(is_ordinary | (chance == 0), np.nan, chance),

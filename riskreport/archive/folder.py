@@ -16,6 +16,7 @@ from riskreport.sections.core.results import Results
 from riskreport.version import RESULTS_FORMAT
 
 RESULTS = "results.json"
+FILE_LINKS = re.compile(rb'<span id="files">.*?</span>')  # they change with the files beside a page
 
 
 class Folder:
@@ -77,7 +78,7 @@ class Folder:
         existing = {name for name in files if (current / name).is_file()}
         # The same HTML gives the same PDF, though not always the same bytes.
         compared = existing - {"report.pdf"} if "report.html" in existing else existing
-        if RESULTS in existing and all((current / name).read_bytes() == files[name] for name in compared):
+        if RESULTS in existing and all(_is_same((current / name).read_bytes(), files[name]) for name in compared):
             for name in files.keys() - existing:
                 write_whole(current / name, files[name])
             return
@@ -111,6 +112,10 @@ class Folder:
         _sync_names(self.path)
         _sync_names(self.path.parent)
         shutil.rmtree(old, ignore_errors=True)
+
+
+def _is_same(saved: bytes, new: bytes) -> bool:
+    return FILE_LINKS.sub(b"", saved, count=1) == FILE_LINKS.sub(b"", new, count=1)
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -13,7 +13,7 @@ from riskreport.sections.core.results import ConfigChange, Finding, Lapsed, Reso
 SHARED_LIMITS = ("significance", "min_outcomes")
 ON_THE_CUTOFF = ("approval_rate", "segment_approval", "narrowing", "overrides")
 WHAT_IS_COUNTED = ("decision", "date", "booked_on", "amount", "count", "weight", "missing", "keep", "drop", "derived")
-UNLISTED = ("commentary", "email")  # one is new each month, and the other has addresses that readers may not see
+UNLISTED = ("commentary", "labels", "email")  # they change no figure, and readers may not see the addresses
 
 
 def with_trends(results: Results, previous: Results) -> Results:

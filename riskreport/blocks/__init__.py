@@ -4,7 +4,6 @@ from riskreport.blocks.chart import Band, Bars, Chart, Layer, Level, Line, Rule,
 from riskreport.blocks.document import (
     Block,
     Card,
-    Definitions,
     Document,
     Item,
     Matrix,
@@ -13,6 +12,7 @@ from riskreport.blocks.document import (
     Text,
     Tile,
     aside,
+    leaves,
     paragraph,
 )
 from riskreport.blocks.table import STATUS, Column, Table, Word, columns_of
@@ -25,7 +25,6 @@ __all__ = [
     "Card",
     "Chart",
     "Column",
-    "Definitions",
     "Document",
     "Item",
     "Layer",
@@ -42,5 +41,6 @@ __all__ = [
     "Zone",
     "aside",
     "columns_of",
+    "leaves",
     "paragraph",
 ]

@@ -86,4 +86,14 @@ class Chart:
     y_label: str = ""
     y_includes: Sequence[float] = (0,)
     categories: Sequence[X] = ()
-    height: float = 136
+    height: float = 124
+    shows: Sequence[str] = ()  # the ids of findings, or of checks, that it is the evidence for
+
+    @property
+    def has_data(self) -> bool:
+        for layer in self.layers:
+            if isinstance(layer, Line | Band) and any(point[1] is not None for point in layer.points):
+                return True
+            if isinstance(layer, Bars) and any(top > foot for _, foot, top in layer.points):
+                return True
+        return False

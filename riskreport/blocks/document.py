@@ -1,13 +1,14 @@
 """The other blocks, and a whole report in them. All text is plain, and in the reader's language."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from riskreport.blocks.chart import Chart
 from riskreport.blocks.table import Table
 
 ACCEPTED_SHOWN = 4  # on page one
+EVIDENCE_SHOWN = 3  # there, under one finding
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,6 @@ def paragraph(*sentences: str, lead: str = "") -> Text:
 
 def aside(*sentences: str) -> Text:
     return Text(paragraph(*sentences).text, "aside")
-
-
-@dataclass(frozen=True)
-class Definitions:
-    title: str
-    terms: Sequence[Text]
 
 
 @dataclass(frozen=True)
@@ -51,6 +46,8 @@ class Item:
     message: str
     action: str | None
     accepted: str = ""  # by whom, and until when
+    section: str = ""  # that has its evidence
+    evidence: "Sequence[Item]" = ()  # other alerts with the same cause
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class Pair:
     right: "Sequence[Block]"
 
 
-Block = Text | Table | Chart | Pair | Matrix | Definitions | Item
+Block = Text | Table | Chart | Pair | Matrix | Item
 
 
 @dataclass(frozen=True)
@@ -71,6 +68,7 @@ class Tile:
     dates: str
     notes: Sequence[str] = ()
     trend: Sequence[float | None] = ()
+    section: str = ""  # that has its evidence
 
 
 @dataclass(frozen=True)
@@ -95,6 +93,8 @@ class Summary:
     verdict: str
     baseline: str = ""
     scope: str = ""  # the filter, if there is one
+    story: Sequence[str] = ()
+    chart: Chart | None = None
     tiles: Sequence[Tile] = ()
     alerts: Sequence[Item] = ()
     in_full: Sequence[Item] = ()  # the findings that page one has room for, worst first
@@ -115,17 +115,18 @@ class Document:
     findings: Sequence[Block]
     sections: Mapping[str, Sequence[Block]]
     appendix: Sequence[Block]
+    chapters: Sequence[tuple[str | None, Sequence[str]]] = ()  # each with the names of its sections
+    technical: Mapping[str, Sequence[Block]] = field(default_factory=dict)  # the sections' tables for the appendix
 
     @property
     def tables(self) -> dict[str, Table]:
         """Those that have a name and something in them."""
-        parts = (*self.sections.values(), self.findings, self.appendix)
-        return {table.name: table for part in parts for table in _tables_in(part) if table.name and table.filled}
+        parts = (*self.sections.values(), *self.technical.values(), self.findings, self.appendix)
+        tables = [block for part in parts for block in leaves(part) if isinstance(block, Table)]
+        return {table.name: table for table in tables if table.name and table.filled}
 
 
-def _tables_in(blocks: Iterable[Block]) -> Iterator[Table]:
+def leaves(blocks: Iterable[Block]) -> Iterator[Block]:
+    """With each pair opened."""
     for block in blocks:
-        if isinstance(block, Pair):
-            yield from _tables_in((*block.left, *block.right))
-        elif isinstance(block, Table):
-            yield block
+        yield from leaves((*block.left, *block.right)) if isinstance(block, Pair) else [block]

@@ -48,10 +48,12 @@ class Table:
     _: KW_ONLY
     note: str = ""
     on_page: bool = True
+    is_technical: bool = False  # it is printed in the appendix
     shown: slice | None = None  # the rows on the page, if not all
     marks: Sequence[str] = ()  # for each row: today, held, both or neither
     stacked: bool = False  # intervals go under their values
     anchor: str = ""
+    links: Sequence[str] = ()  # for each row, the section that its first cell leads to
 
     @property
     def filled(self) -> list[Column]:

@@ -15,7 +15,7 @@ from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names
 from riskreport.months import UNDATED, parse_month
 from riskreport.names import did_you_mean, name_key
 from riskreport.sections import NAMES
-from riskreport.wording import languages
+from riskreport.wording import Words, languages
 
 
 class Baseline(Block):
@@ -130,6 +130,7 @@ class Settings(Contacts):
     sections: Names | None = Field(
         default=None, description="The sections to print, in order. By default, all that apply."
     )
+    labels: dict[Label, Name] = Field(default={}, description="Display names of columns, values and models.")
     branding: Branding = Branding()
     commentary: Annotated[
         dict[int, Label], BeforeValidator(_as_commentary, json_schema_input_type=str | dict[str, str])
@@ -152,7 +153,14 @@ class Settings(Contacts):
         for name in names:
             if name not in NAMES:
                 raise ValueError(f"has no {name!r}.{did_you_mean(name, NAMES)} The sections are {', '.join(NAMES)}")
+        if "rates" in names and "delinquency" not in names:
+            at = names.index("rates") + 1
+            names = (*names[:at], "delinquency", *names[at:])
         return tuple(dict.fromkeys(names))
+
+    @property
+    def words(self) -> Words:
+        return Words(self.language, self.currency, self.labels)
 
     @property
     def is_dated(self) -> bool:

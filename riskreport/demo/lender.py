@@ -72,7 +72,9 @@ def simulate(seed: int = 2024) -> Lender:
             "product": random.choice(["car", "consolidation", "home improvement"], size, p=[0.3, 0.45, 0.25]),
             "points": np.where(chance(0.004), 9999, points).astype(np.int64),
             "pd": expit(-2.42 + 0.95 * scored_risk).round(5),
-            "challenger_pd": expit(-2.5 + scored_risk + 0.45 * (unscored_risk + 0.5 * noise)).round(5),
+            "challenger_pd": expit(-2.5 + scored_risk + 0.55 * (unscored_risk + 0.2 * noise) + 0.8 * is_broker).round(
+                5
+            ),
             "test_chance": pa.array(np.full(size, TEST_CHANCE), mask=~in_test),
             "debt_to_income": (0.6 * expit(0.6 * debt)).round(3),
             "card_utilisation": expit(usage - 0.4).round(3),

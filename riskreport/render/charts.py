@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from riskreport.render.plot import FONTS, Layer, Plot
+from riskreport.render.plot import Layer, Plot, fonts_for
 from riskreport.wording import Words
 
 WIDTH, FONT_SIZE = 246, 7  # points: half a page, and about a phone's width
@@ -78,7 +78,9 @@ def draw(plot: Plot, words: Words) -> bytes:
         svg = io.StringIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     text = svg.getvalue()
-    text = re.sub(r"font-family: 'DejaVu Sans'", f"font-family: {FONTS}", text[text.index("<svg") :])
+    text = re.sub(
+        r"font-family: 'DejaVu Sans'", f"font-family: {fonts_for(words.language)}", text[text.index("<svg") :]
+    )
     # Two decimals of a point are finer than any printer, and halve the size.
     return re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+|\n", r"\1", path[0]), text).encode()
 
@@ -153,7 +155,9 @@ def _x_ticks(plot: Plot, low: float, high: float, words: Words) -> list[tuple[fl
         step = next((step for step in (1, 2, 3, 6, 12, 24, 36, 60) if len(whole) <= 4 * step), 120)
         return [(month, words.format_field(month, "month")) for month in whole if month % step == 0]
     if plot.chart.x_style == "category":
-        names = [name if len(name) <= 12 else name[:11] + "…" for name in map(str, plot.chart.categories)]
+        names = [
+            name if len(name) <= 12 else name[:11] + "…" for name in map(words.label, map(str, plot.chart.categories))
+        ]
         step = int(len(names) * (max(map(_width, names)) + 2) / 46) + 1
         return [(float(position), name) for position, name in enumerate(names)][::step]
     locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.chart.x_style == "int")

@@ -16,6 +16,8 @@ _INSTALL_FONTS = (
     "No installed font has {characters}, so the PDF would show boxes. Install one with: "
     "sudo apt-get install fonts-noto-cjk (Korean, Chinese, Japanese) or fonts-noto (other scripts and emoji)."
 )
+# A longer run may be a team's own text with no spaces, which has to break somewhere.
+_TAG_OR_KOREAN = re.compile(r"(<[^>]*>|&\w+;|&#\w+;)|[^\s<>&가-힣]{0,12}[가-힣][^\s<>&]{0,11}")
 
 
 class _MissingGlyphs(logging.Handler):
@@ -40,7 +42,7 @@ def render_pdf(html: str) -> bytes:
     log.addHandler(missing)
     try:
         fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-        pdf: bytes = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf()
+        pdf: bytes = weasyprint.HTML(string=_with_whole_words(html), url_fetcher=fetcher).write_pdf()
     finally:
         log.removeHandler(missing)
         log.setLevel(level)
@@ -50,6 +52,12 @@ def render_pdf(html: str) -> bytes:
             _INSTALL_FONTS.format(characters=", ".join(sorted(missing.characters)[:5])), code="missing_font"
         )
     return pdf
+
+
+def _with_whole_words(html: str) -> str:
+    """WeasyPrint lacks `word-break: keep-all`, and would end a line inside a Korean word."""
+    start = max(html.find("<body"), 0)
+    return html[:start] + _TAG_OR_KOREAN.sub(lambda found: found[1] or f"<nobr>{found[0]}</nobr>", html[start:])
 
 
 def _import_weasyprint() -> Any:

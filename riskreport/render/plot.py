@@ -8,7 +8,13 @@ from riskreport.blocks import chart
 from riskreport.blocks.chart import Band, Bars, Chart, Level, Line, Rule, X, Zone
 from riskreport.months import parse_month
 
-FONTS = "Inter, 'Segoe UI', 'Helvetica Neue', 'Liberation Sans', Arial, 'Noto Sans CJK KR', 'Malgun Gothic', sans-serif"
+_LATIN_FONTS = "Inter, 'Segoe UI', 'Helvetica Neue', 'Liberation Sans', Arial, 'Noto Sans', 'DejaVu Sans'"
+_OWN_FONTS = {"ko": "'Noto Sans CJK KR', 'Malgun Gothic'"}
+
+
+def fonts_for(language: str) -> str:
+    """A large CJK font is slow to embed, so it is named only for a language that needs it."""
+    return ", ".join(filter(None, (_LATIN_FONTS, _OWN_FONTS.get(language), "sans-serif")))
 
 
 def tint(colour: str, strength: float) -> str:
@@ -59,10 +65,6 @@ class Layer:
 class Plot:
     chart: Chart
     layers: list[Layer]
-
-    @property
-    def has_data(self) -> bool:
-        return any(layer.is_data for layer in self.layers)
 
     @property
     def legend(self) -> list[Layer]:

@@ -17,7 +17,7 @@ def is_number(column: Column) -> bool:
 
 
 def label_of(column: Column, words: Words) -> str:
-    return words(f"columns.{column.key}") if column.label is None else column.label
+    return words(f"columns.{column.key}") if column.label is None else words.label(column.label)
 
 
 def flat_columns(table: Table, words: Words) -> list[Column]:
@@ -52,6 +52,7 @@ class CellText:
 class RowText:
     css: str
     cells: list[CellText]
+    section: str = ""  # that its first cell leads to
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,19 @@ def table_text(table: Table, words: Words) -> TableText:
     shown = range(size)[table.shown or slice(None)]
     shortened = words("page.rows_shown", shown=len(shown), total=size) if len(shown) < size else ""
     return TableText(
-        title=table.title,
-        css="table" + " whole" * (len(shown) <= UNBROKEN_ROWS) + " stacked" * table.stacked,
+        title=words.label(table.title),
+        css="table"
+        + " whole" * (len(shown) <= UNBROKEN_ROWS)
+        + " stacked" * table.stacked
+        + " judged" * (columns[-1].style == STATUS),
         anchor=table.anchor,
         header=[CellText(label_of(column, words), "" if is_number(column) else "l") for column in columns],
         rows=[
-            RowText(table.marks[row] if table.marks else "", [_text(one.cells[row], one, words) for one in columns])
+            RowText(
+                table.marks[row] if table.marks else "",
+                [_text(one.cells[row], one, words) for one in columns],
+                table.links[row] if table.links else "",
+            )
             for row in shown
         ],
         notes=[note for note in (shortened, table.note) if note],

@@ -16,7 +16,6 @@ from riskreport.months import UNDATED, parse_month
 from riskreport.names import printable
 from riskreport.shipped import TEMPLATES
 from riskreport.version import __version__
-from riskreport.wording import Words
 
 _LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 
@@ -39,7 +38,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
 
 def context(summary: Summary, stored: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     """What every template can use, the email's too. The built-in ones use neither `r` nor `model`."""
-    words = Words(settings.language, settings.currency)
+    words = settings.words
     period = UNDATED if summary.period == "all" else parse_month(summary.period)
     return {
         "r": stored,

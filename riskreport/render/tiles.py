@@ -20,7 +20,7 @@ def tile_rows(tiles: Sequence[Tile]) -> list[list[PlacedTile]]:
     placed = [
         PlacedTile(one, "value long" if len(one.value) > LONG_VALUE else "value", sparkline(one)) for one in tiles
     ]
-    across = 2 if len(tiles) == 4 else 3
+    across = 3 if len(tiles) in (5, 6) else 4
     return [placed[start : start + across] for start in range(0, len(placed), across)]
 
 

@@ -35,7 +35,7 @@ NUMBER_FORMATS: dict[NumberStyle, str] = {
 
 
 def render_workbook(tables: Mapping[str, Table], settings: Settings) -> bytes:
-    words = Words(settings.language, settings.currency)
+    words = settings.words
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         # A fixed date, so that the same results give the same bytes.
@@ -57,7 +57,7 @@ def render_workbook(tables: Mapping[str, Table], settings: Settings) -> bytes:
         for row, (full_name, table) in enumerate(tables.items()):
             name = _sheet_name(full_name, taken)
             contents.write_url(row, 0, f"internal:'{name}'!A1", string=name)
-            contents.write_string(row, 1, table.title)
+            contents.write_string(row, 1, words.label(table.title))
             _write(book.add_worksheet(name), table, formats, words)
     return content.getvalue()
 
@@ -75,7 +75,7 @@ def _sheet_name(name: str, taken: set[str]) -> str:
 
 def _write(sheet: Any, table: Table, formats: dict[str, Any], words: Words) -> None:
     """Text always goes through write_string, so that =1+1 stays text."""
-    sheet.write_string(0, 0, table.title, formats["title"])
+    sheet.write_string(0, 0, words.label(table.title), formats["title"])
     sheet.freeze_panes(HEADER_ROW + 1, 1)
     for index, column in enumerate(flat_columns(table, words)):
         sheet.write_string(HEADER_ROW, index, column.label, formats["header"])

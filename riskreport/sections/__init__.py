@@ -1,26 +1,20 @@
 """One module or package a section, with all that it has: the counts it needs, its result, its checks and its view."""
 
-# The registry, in the order of the report. Each name is a module here that has a SECTION.
-NAMES = [
-    "causes",
-    "rates",
-    "forecast",
-    "book",
-    "vintages",
-    "losses",
-    "segments",
-    "fairness",
-    "ranking",
-    "gains",
-    "confusion",
-    "selection_bias",
-    "decay",
-    "cutoffs",
-    "stability",
-    "relationships",
-    "calibration",
-    "overrides",
-    "challengers",
-    "classifiers",
-    "data_quality",
-]
+# The registry, in the order of the reader's questions. Each name is a module here that has a SECTION.
+CHAPTERS = {
+    "applicants": ["rates", "stability", "overrides", "fairness"],
+    "performance": ["causes", "delinquency", "forecast", "book", "vintages", "losses", "segments"],
+    "model": [
+        "ranking",
+        "gains",
+        "decay",
+        "calibration",
+        "relationships",
+        "selection_bias",
+        "confusion",
+        "classifiers",
+    ],
+    "changes": ["cutoffs", "challengers"],
+    "appendix": ["data_quality"],
+}
+NAMES = [name for names in CHAPTERS.values() for name in names]

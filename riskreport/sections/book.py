@@ -211,7 +211,9 @@ def view(result: OpenBook, page: Page) -> Iterator[Block]:
         flow("lost", "int", lambda row: row.lost),
         flow("closing", "int", lambda row: row.closing),
     ]
-    yield Table("book_flows", t("book.flows"), columns, shown=slice(-3, None), note=t("book.flows_note"))
+    yield Table(
+        "book_flows", t("book.flows"), columns, shown=slice(-3, None), note=t("book.flows_note"), is_technical=True
+    )
 
 
 def _chart(months: list[BookMonth], page: Page) -> Chart:
@@ -225,7 +227,13 @@ def _chart(months: list[BookMonth], page: Page) -> Chart:
         Line(rates(2), t("legend.days", days=90), "reference", dash="dotted"),
         page.amber_level(page.thresholds.max_past_due_rate.amber),
     )
-    return Chart(t("book.chart", rate=months[-1].past_due[0].rate), "month", "pct", layers)
+    return Chart(
+        t("book.chart", rate=months[-1].past_due[0].rate),
+        "month",
+        "pct",
+        layers,
+        shows=["past_due_limit", "seasoned_arrears"],
+    )
 
 
 def _past_due_table(book: BookMonth, page: Page) -> Table:

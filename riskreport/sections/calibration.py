@@ -217,7 +217,12 @@ def view(result: Calibrations, page: Page) -> Iterator[Block]:
         ]
         columns = ends + _columns(calibration.bands)
         yield Table(
-            f"calibration.{name}", t("calibration.table"), columns, note=t("calibration.rule"), on_page=name == shown
+            f"calibration.{name}",
+            t("calibration.table"),
+            columns,
+            note=t("calibration.rule"),
+            on_page=name == shown,
+            is_technical=True,
         )
         columns = [Column("month", "month", [row.month for row in calibration.months]), *_columns(calibration.months)]
         yield Table(f"calibration_months.{name}", t("calibration.monthly", name=name), columns, on_page=False)
@@ -227,6 +232,7 @@ def _introduction(name: str, calibration: Calibration, page: Page) -> Iterator[B
     t = page.t
     overall = calibration.overall
     test = calibration.hosmer_lemeshow
+    is_small_gap = overall.status is Status.GREEN and min(overall.jeffreys_p, 1 - overall.jeffreys_p) < 0.025
     yield paragraph(
         t(
             "calibration.intro",
@@ -239,6 +245,7 @@ def _introduction(name: str, calibration: Calibration, page: Page) -> Iterator[B
         ),
         t("calibration.hosmer_lemeshow", statistic=test.statistic, p=test.p) if test else "",
         page.why(calibration.reason),
+        t("calibration.small_gap", limit=page.thresholds.calibration_ratio.amber) if is_small_gap else "",
     )
     by_band = []
     if len(calibration.bands) > 1:

@@ -91,7 +91,13 @@ def _chart(cause: Cause, page: Page) -> Chart:
         Rule(cause.since if points and cause.since <= points[-1][0] else None, t("legend.start")),
     )
     return Chart(
-        t("causes.chart", place=_place(cause, page), ratio=cause.ratio, since=cause.since), "month", "two", layers
+        t("causes.chart", place=_place(cause, page), ratio=cause.ratio, since=cause.since),
+        "month",
+        "two",
+        layers,
+        shows=[f"segment_delinquency:{cause.column}={cause.value}"]
+        if cause.column
+        else ["early_warning", *["delinquency_rate"] * (page.basis.outcome != "tape")],
     )
 
 

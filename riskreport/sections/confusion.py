@@ -19,6 +19,7 @@ from riskreport.counts.scores import Scores
 from riskreport.loans.states import OutcomeCode
 from riskreport.metrics.classes import Confusion
 from riskreport.metrics.tally import quantile_positions
+from riskreport.months import Months
 from riskreport.sections.core import Page, Section, Study, Verdict
 
 STRICTER_KEEPS = 0.9  # of the booked loans
@@ -28,6 +29,7 @@ STRICTER_KEEPS = 0.9  # of the booked loans
 class CutoffConfusion(Confusion):
     basis: str = "no_cutoff"  # or complete, measured, not_identifiable, approved
     cutoffs: tuple[float | str, ...] = ()  # those in force in the judged months
+    months: Months | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _at_the_cutoff(study: Study, scores: Scores) -> CutoffConfusion:
     else:  # overrides are not a fair sample of those beyond the cutoff, so they do not fill that half
         basis = "not_identifiable"
         counts = Confusion(tn=cells.total(inside & cells.good), fn=cells.total(inside & cells.bad))
-    return CutoffConfusion(**asdict(counts), basis=basis, cutoffs=cutoffs)
+    return CutoffConfusion(**asdict(counts), basis=basis, cutoffs=cutoffs, months=Months.of(months))
 
 
 def _at_a_stricter_cutoff(scores: Scores, today: float | None) -> CutoffConfusion | None:
@@ -103,14 +105,18 @@ def view(result: Confusions, page: Page) -> Iterator[Block]:
     shown = {}
     if live.cutoffs:
         key = "confusion.live_measured" if live.basis == "measured" else "confusion.live_counted"
-        shown[t(key, cutoffs=_cutoffs(live, page))] = live
+        shown[t(key, cutoffs=_cutoffs(live, page), months=live.months)] = live
     if stricter:
         shown[t("confusion.stricter_title", cutoffs=_cutoffs(stricter, page))] = stricter
     matrices = [_matrix(title, counts, page) for title, counts in shown.items()]
     yield Pair(matrices[:1], matrices[1:])
     note = t("confusion.dashes") if live.basis == "not_identifiable" else ""
     yield Table(
-        None, t("confusion.table"), [Column("cutoff", "text", list(shown)), *_rates(list(shown.values()))], note=note
+        None,
+        t("confusion.table"),
+        [Column("cutoff", "text", list(shown)), *_rates(list(shown.values()))],
+        note=note,
+        is_technical=True,
     )
     yield _table_of_all(result, page)
 

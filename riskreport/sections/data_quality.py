@@ -14,7 +14,7 @@ from riskreport.blocks import (
 from riskreport.counts.distributions import Distribution, score_distribution, segment_distribution
 from riskreport.counts.features import Features
 from riskreport.counts.segments import Segments
-from riskreport.metrics.rates import Rate
+from riskreport.metrics.rates import Rate, ratio
 from riskreport.months import month_name
 from riskreport.sections.core import Change, Check, Page, Section, Status, Study, Topic, Verdict
 from riskreport.sections.core.completeness import earlier_short_months, volumes
@@ -129,7 +129,8 @@ def _column(
         return row, []
     thresholds = study.thresholds
     has_jumped = change.difference >= thresholds.blank_jump and change.p * checks < thresholds.significance
-    blanks = BLANKS.flag(has_jumped, subject=column.name, **change.values)
+    shares = {month: ratio(mass[-1:], mass) for month, mass in column.by_month.items()}
+    blanks = BLANKS.flag(has_jumped, subject=column.name, **change.values).starting(shares)
     if change.difference >= thresholds.blank_jump and not has_jumped:
         blanks = BLANKS.unassessed("too_few", column.name).quiet_unless_alert()
     drifts = [f"score_psi:{live.name}" for live in study.portfolio.live if column.name == study.score_name(live)]

@@ -171,7 +171,7 @@ def view(result: Fairness, page: Page) -> Iterator[Block]:
     )
     column = columns_of(result.fairness)
     columns = [
-        *_names(result.fairness),
+        *_names(result.fairness, page),
         column("applications", "int", lambda row: row.applications),
         column("approval_rate", "pct", lambda row: row.approval_rate),
         column("against_best", "two", lambda row: Estimate(1) if row.is_reference else row.ratio),
@@ -183,19 +183,22 @@ def view(result: Fairness, page: Page) -> Iterator[Block]:
     pairs = [(row, served) for row in result.fairness for served in row.models if served.loans]
     of_model = columns_of([served for _, served in pairs])
     columns = [
-        *_names([row for row, _ in pairs]),
+        *_names([row for row, _ in pairs], page),
         of_model("model", "text", lambda row: row.model),
         of_model("loans", "int", lambda row: row.loans),
         of_model("auroc", "auc", lambda row: row.auroc),
         of_model("expected", "pct", lambda row: row.expected),
         of_model("actual", "pct", lambda row: row.actual),
     ]
-    yield Table("fairness_models", t("fairness.models", months=page.basis.judged), columns)
+    yield Table("fairness_models", t("fairness.models", months=page.basis.judged), columns, note=t("fairness.dash"))
 
 
-def _names(rows: list[Group]) -> list[Column]:
+def _names(rows: list[Group], page: Page) -> list[Column]:
     column = columns_of(rows)
-    return [column("column", "text", lambda row: row.column), column("value", "segment", lambda row: row.value)]
+    return [
+        column("column", "text", lambda row: row.column),
+        column("value", "segment", lambda row: page.t.label(row.value, row.column)),
+    ]
 
 
 SECTION = Section(Fairness, analyse, view, requests=[Protected()], checks=[FAIRNESS, ALL_GROUPS])

@@ -12,9 +12,10 @@ from riskreport.metrics.outlook import BAD, FIRST_LATE, LOST, Chain, Parts, Reco
 from riskreport.metrics.rates import Estimate, wilson
 from riskreport.months import Months, month_name
 from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.sections.core.months import amount_of
 from riskreport.sections.core.unknowns import FEWEST_LEFT_LATE, MATERIAL_RISE
+from riskreport.sections.delinquency import Delinquencies
 from riskreport.sections.rates import Rates
-from riskreport.sections.rates.months import amount_of
 
 FORECAST = Check("forecast", Topic.EARLY_WARNING, ("delinquency_ratio",))
 
@@ -164,7 +165,7 @@ def tiles(result: Outlook, page: Page) -> Iterator[Tile]:
         )
 
 
-def fan(forecast: Forecast, last_mature: tuple[str, float | None] | None, page: Page) -> list[Band | Line]:
+def _fan(forecast: Forecast, last_mature: tuple[str, float | None] | None, page: Page) -> list[Band | Line]:
     """For a chart by month of application, from the last mature month on."""
     start = [(last_mature[0], Estimate(*[last_mature[1]] * 3))] if last_mature else []
     rates = [*start, *((one.cohort, one.rate) for one in forecast.cohorts)]
@@ -176,16 +177,22 @@ def fan(forecast: Forecast, last_mature: tuple[str, float | None] | None, page: 
     ]
 
 
-def chart(forecast: Forecast, page: Page) -> Chart:
+def _chart(forecast: Forecast, page: Page) -> Chart:
     t = page.t
     rates = page.results.of(Rates)
     mature = [(row.month, row.delinquency_rate) for row in rates.months if row.mature][-36:]
     layers = (
-        Level(rates.delinquency.rate, t("legend.judged_rate")),
-        *fan(forecast, mature[-1] if mature else None, page),
+        Level(page.results.of(Delinquencies).delinquency.rate, t("legend.judged_rate")),
+        *_fan(forecast, mature[-1] if mature else None, page),
         Line(mature, t("legend.mature")),
     )
-    return Chart(t("forecast.chart", months=forecast.months, rate=forecast.rate.value), "month", "pct", layers)
+    return Chart(
+        t("forecast.chart", months=forecast.months, rate=forecast.rate.value),
+        "month",
+        "pct",
+        layers,
+        shows=[FORECAST.id],
+    )
 
 
 def view(result: Outlook, page: Page) -> Iterator[Block]:
@@ -213,7 +220,7 @@ def view(result: Outlook, page: Page) -> Iterator[Block]:
     if forecast.backtest:
         title = t("forecast.record", count=forecast.backtest[0].cohorts)
         past = Table("forecast_backtest", title, columns, note=t("forecast.record_note"))
-    yield Pair([chart(forecast, page)], [past])
+    yield Pair([_chart(forecast, page)], [past])
     month = columns_of(forecast.cohorts)
     columns = [
         month("cohort", "month", lambda row: row.cohort),
@@ -223,7 +230,7 @@ def view(result: Outlook, page: Page) -> Iterator[Block]:
         month("forecast", "pct", lambda row: row.rate),
         month("forecast_by_amount", "pct", lambda row: row.by_amount),
     ]
-    yield Table("forecast", t("forecast.table"), columns, shown=slice(-12, None))
+    yield Table("forecast", t("forecast.table"), columns, shown=slice(-12, None), is_technical=True)
 
 
 def _in_money(forecast: Forecast, page: Page) -> str:

@@ -71,8 +71,8 @@ def view(result: Gains, page: Page) -> Iterator[Block]:
         if is_headline:
             yield paragraph(t("gains.intro", name=name, months=ranked.judged))
             caught = t("gains.caught", share=model.gains[2].cumulative_gain)
-            half = model.repayment_gains[4]
-            gathered = t("gains.gathered", share=half.cumulative_gain, rate=half.repayment_rate)
+            safest, riskiest = (row.good / row.loans for row in model.repayment_gains[::9])
+            gathered = t("gains.gathered", safest=safest, riskiest=riskiest)
             yield Pair(
                 [_curve(caught, model.gains, name, t("gains.riskiest_first"), page)],
                 [_curve(gathered, model.repayment_gains, name, t("gains.safest_first"), page)],
@@ -84,9 +84,11 @@ def view(result: Gains, page: Page) -> Iterator[Block]:
 
 
 def _curve(title: str, rows: Sequence[GainRow | RepaymentRow], name: str, x_label: str, page: Page) -> Chart:
+    repaid = [(row.decile, row.good / row.loans) for row in rows if isinstance(row, RepaymentRow)]
     layers = (
         Line([(0, 0), (10, 1)], page.t("legend.random"), "reference", dash="dashed", width=0.8),
         Line([(0, 0), *((row.decile, row.cumulative_gain) for row in rows)], name, dots=True),
+        Line(repaid, page.t("legend.repaid_in_tenth"), "second", dash="dashed", dots=True),
     )
     return Chart(title, "int", "pct", layers, x_label=x_label)
 
@@ -101,7 +103,7 @@ def _caught_table(name: str, rows: list[GainRow], on_page: bool, page: Page) -> 
         column("caught", "pct", lambda row: row.cumulative_gain),
         column("lift", "two", lambda row: row.lift),
     ]
-    return Table(f"gains.{name}", page.t("gains.caught_table"), columns, on_page=on_page)
+    return Table(f"gains.{name}", page.t("gains.caught_table"), columns, on_page=on_page, is_technical=True)
 
 
 def _gathered_table(name: str, rows: list[RepaymentRow], on_page: bool, page: Page) -> Table:
@@ -113,7 +115,7 @@ def _gathered_table(name: str, rows: list[RepaymentRow], on_page: bool, page: Pa
         column("gathered", "pct", lambda row: row.cumulative_gain),
         column("repayment_rate", "pct", lambda row: row.repayment_rate),
     ]
-    return Table(f"repayment_gains.{name}", page.t("gains.gathered_table"), columns, on_page=on_page)
+    return Table(f"repayment_gains.{name}", page.t("gains.gathered_table"), columns, on_page=on_page, is_technical=True)
 
 
 SECTION = Section(Gains, analyse, view, is_of_each_scorecard=True)

@@ -15,7 +15,7 @@ from riskreport.loans.standing import BLANK, BUCKETS, CLOSED, GONE, WRITTEN_OFF
 from riskreport.metrics.rates import ratio
 from riskreport.months import Months, month_name
 from riskreport.sections.core import Page, Section, Study, Verdict
-from riskreport.sections.rates.months import amount_of
+from riskreport.sections.core.months import amount_of
 
 YEAR = 12
 YEAR_COLOURS: tuple[Colour, ...] = ("second", "main", "faint", "third")  # newest first

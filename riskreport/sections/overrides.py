@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from riskreport.blocks import (
     Block,
     Chart,
@@ -18,7 +20,7 @@ from riskreport.counts.cells import Cells
 from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
 from riskreport.metrics.tally import Mask
-from riskreport.months import month_name
+from riskreport.months import month_name, parse_month
 from riskreport.sections.core import Check, Page, Section, Study, Topic, Verdict
 
 OVERRIDES = Check("overrides", Topic.OTHER, ("override_share",), is_of_each_scorecard=True)
@@ -82,15 +84,18 @@ def _overrides(study: Study, scores: Scores) -> tuple[Overrides, Verdict]:
             rows.append(MonthRow(month_name(month), approved, of_approvals, declined, of_those_inside))
             if month == study.period:
                 latest = cells.rate(beyond, ~cells.declined & ~beyond)
-    return Overrides(scores.name, rows, _performance(scores)), _verdict(study, latest, study.if_several(scores))
+    shares = {parse_month(row.month): row.approved_beyond_share for row in rows}
+    verdict = _verdict(study, latest, study.if_several(scores)).starting(shares)
+    return Overrides(scores.name, rows, _performance(scores)), verdict
 
 
 def _performance(scores: Scores) -> list[Performance]:
     cells = scores.judged
-    inside, beyond = scores.sides(cells)
+    is_tested = cells["chance"] < 1 if "chance" in cells.columns else np.zeros(len(cells), bool)
+    inside = scores.sides(cells)[0] & ~is_tested
     overridden = override_masks(scores, cells)[0]
     rows = []
-    for group, chosen in (("inside", inside), ("overrides", overridden), ("random_test", beyond & ~overridden)):
+    for group, chosen in (("inside", inside), ("overrides", overridden), ("random_test", is_tested)):
         bad, good = cells.mass[chosen & cells.bad], cells.mass[chosen & cells.good]
         if rate := Rate.of(bad, good):
             rows.append(Performance(group, float(bad) + float(good), float(bad), wilson(rate)))

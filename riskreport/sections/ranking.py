@@ -11,6 +11,7 @@ from riskreport.metrics.rates import Z95, Estimate, two_sided_p
 from riskreport.months import Months, month_name
 from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
 from riskreport.sections.core.auroc import Auroc, auroc_of, ranking_power
+from riskreport.sections.core.selection import Selection
 
 DIRECTION = Check("direction", Topic.RANKING)
 TWO_VALUES = Check("two_values", Topic.RANKING)
@@ -174,6 +175,11 @@ def _on_all_applicants(study: Study, scores: Scores, approved: Auroc) -> Iterato
     yield from map(study.on_outcomes, on_the_limit)
 
 
+def has_band(name: str, page: Page) -> bool:
+    """Where applicants were declined, the band is that of all applicants: a second one would seem to contradict it."""
+    return page.results.of(Selection).models[name].selection_bias.retained is None
+
+
 def view(result: Ranking, page: Page) -> Iterator[Block]:
     t = page.t
     name = page.model
@@ -211,7 +217,11 @@ def _roc_chart(name: str, model: ModelRanking, page: Page) -> Iterator[Chart]:
     t = page.t
     if model.roc:
         title = t(
-            "ranking.roc_unsure" if model.auroc.reason else "ranking.roc",
+            "ranking.roc_unsure"
+            if model.auroc.reason
+            else "ranking.roc"
+            if has_band(name, page)
+            else "ranking.roc_approved",
             value=model.auroc.value,
             band=model.auroc.band,
         )
@@ -219,7 +229,7 @@ def _roc_chart(name: str, model: ModelRanking, page: Page) -> Iterator[Chart]:
             Line([(0, 0), (1, 1)], t("legend.random"), "reference", dash="dashed", width=0.8),
             Line([(point.fpr, point.tpr) for point in model.roc], name),
         )
-        yield Chart(title, "pct", "pct", layers, x_label=t("ranking.fpr"), y_label=t("ranking.tpr"), height=142)
+        yield Chart(title, "pct", "pct", layers, x_label=t("ranking.fpr"), y_label=t("ranking.tpr"), height=130)
 
 
 def _trend_chart(model: ModelRanking, page: Page) -> Iterator[Chart]:
@@ -235,22 +245,34 @@ def _trend_chart(model: ModelRanking, page: Page) -> Iterator[Chart]:
             page.amber_level(page.thresholds.min_auroc.amber),
         )
         title = t("ranking.trend", low=min(known), high=max(known))
-        yield Chart(title, "month", "auc", layers, y_includes=[0.5], height=142)
+        yield Chart(
+            title,
+            "month",
+            "auc",
+            layers,
+            y_includes=[0.5],
+            height=130,
+            shows=["decay", "development_auroc", "auroc_limit"],
+        )
 
 
 def _models_table(result: Ranking, page: Page) -> Table:
     column = columns_of(list(result.models.values()))
+    bands = [
+        one.auroc.band if has_band(name, page) and not one.auroc.reason else None for name, one in result.models.items()
+    ]
+    dashes = page.t("ranking.dash") if any(one.auroc.value is None for one in result.models.values()) else ""
     columns = [
         Column("model", "text", list(result.models)),
         column("judged_months", "text", lambda row: page.show(row.judged, "months")),
         column("loans", "int", lambda row: row.loans),
         column("bad", "int", lambda row: row.bad),
         column("auroc", "auc", lambda row: row.auroc),
-        column("band", Word("band"), lambda row: None if row.auroc.reason else row.auroc.band),
+        Column("band", Word("band"), bands),
         column("gini", "auc", lambda row: row.gini),
         column("ks", "auc", lambda row: row.ks),
     ]
-    return Table("models", page.t("ranking.table"), columns, note=page.t("ranking.bands"))
+    return Table("models", page.t("ranking.table"), columns, note=paragraph(page.t("ranking.bands"), dashes).text)
 
 
 SECTION = Section(

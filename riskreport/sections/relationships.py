@@ -117,17 +117,21 @@ def view(result: Relationships, page: Page) -> Iterator[Block]:
         column("iv", "auc", lambda row: row.information_value),
         column("status", STATUS, lambda row: row.status),
     ]
-    first = Table(None, t("relationships.bins", name=ranked[0].name), _columns(ranked[0].bins, page))
+    first = Table(
+        None,
+        t("relationships.bins", name=ranked[0].name),
+        _columns([(ranked[0].name, one) for one in ranked[0].bins], page),
+    )
     yield Pair([Table("information_values", t("relationships.table"), columns, shown=slice(12))], [first])
     names = Column("column", "text", [one.name for one in ranked for _ in one.bins])
-    bins = [one for relationship in ranked for one in relationship.bins]
+    bins = [(relationship.name, one) for relationship in ranked for one in relationship.bins]
     yield Table("bad_rate_bins", t("relationships.all_bins"), [names, *_columns(bins, page)], on_page=False)
 
 
-def _columns(bins: list[Bin], page: Page) -> list[Column]:
-    column = columns_of(bins)
+def _columns(bins: list[tuple[str, Bin]], page: Page) -> list[Column]:
+    column = columns_of([one for _, one in bins])
     return [
-        column("bin", "text", lambda row: bin_name(row, page)),
+        Column("bin", "text", [bin_name(one, name, page) for name, one in bins]),
         column("loans", "int", lambda row: row.loans),
         column("baseline", "pct", lambda row: row.baseline_bad_rate),
         column("bad_rate", "pct", lambda row: row.bad_rate),

@@ -24,8 +24,8 @@ from riskreport.counts.distributions import Distribution, score_distribution
 from riskreport.counts.features import Features
 from riskreport.counts.scores import Scores
 from riskreport.metrics.stability import psi_test
-from riskreport.metrics.tally import Mass
-from riskreport.months import Months, month_name
+from riskreport.metrics.tally import Floats, Mass
+from riskreport.months import Months, month_name, parse_month
 from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
 from riskreport.sections.core.bins import BinLimits, bin_name, limits_of
 from riskreport.sections.core.checks import RED_STRICTNESS
@@ -62,6 +62,7 @@ class Psi:
     moved_most: Bin | None = None
     tested: Months | None = None  # the period, or more months if it is small
     tested_value: float | None = None
+    towards: str | None = None  # higher or lower, if numbers have moved one way
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,15 @@ def _psi(study: Study, column: Distribution, baseline: Sequence[int], checks: in
         moved_most=max(bins, key=lambda one: one.psi),
         tested=Months.of(tested),
         tested_value=pooled.psi if pooled else None,
+        towards=_towards(column, shares[1] - shares[0]),
     )
+
+
+def _towards(column: Distribution, growth: Floats) -> str | None:
+    below = np.cumsum(growth[: column.ranges])[:-1]  # the change in the share under each edge
+    if column.ranges < 3 or abs(below.sum()) <= 0.9 * np.abs(below).sum() or abs(growth[column.ranges :].sum()) > 0.02:
+        return None
+    return "lower" if below.sum() > 0 else "higher"
 
 
 def _test(
@@ -143,7 +152,10 @@ def _verdict(check: Check, psi: Psi, status: Status) -> Verdict:
     if psi.reason:
         return check.unassessed(psi.reason, psi.name)
     wording = "moved" if status.is_alert else "steady"
-    return check.verdict(status, wording, subject=psi.name, value=psi.tested_value, months=psi.tested)
+    verdict = check.verdict(status, wording, subject=psi.name, value=psi.tested_value, months=psi.tested)
+    if status.is_alert and psi.towards:
+        verdict = verdict.adding("towards", towards=psi.towards)
+    return verdict.starting({parse_month(row.month): row.value for row in psi.months})
 
 
 def _score_break(study: Study, scores: Scores) -> Iterator[Verdict]:
@@ -191,7 +203,14 @@ def _chart(judged: list[Psi], page: Page) -> Chart:
         page.amber_level(page.thresholds.psi.amber),
         Level(page.thresholds.psi.red, t("legend.red"), "red"),
     )
-    return Chart(t("stability.chart", name=top.name, value=top.value), "month", "two", layers, height=150)
+    return Chart(
+        t("stability.chart", name=top.name, value=top.value),
+        "month",
+        "two",
+        layers,
+        height=150,
+        shows=[f"feature_psi:{top.name}", f"score_psi:{top.name}"],
+    )
 
 
 def _shares(bins: list[Bin]) -> list[Column]:
@@ -204,8 +223,14 @@ def _shares(bins: list[Bin]) -> list[Column]:
 
 
 def _bins_table(psi: Psi, page: Page) -> Table:
-    names = Column("bin", "text", [bin_name(one, page) for one in psi.bins])
-    return Table(None, page.t("stability.bins", name=psi.name), [names, *_shares(psi.bins)])
+    is_empty = any(not (one.baseline and one.period) for one in psi.bins)
+    names = Column("bin", "text", [bin_name(one, psi.name, page) for one in psi.bins])
+    return Table(
+        None,
+        page.t("stability.bins", name=psi.name),
+        [names, *_shares(psi.bins)],
+        note=page.t("stability.empty_bin") if is_empty else "",
+    )
 
 
 def _ranking_table(ranked: list[Psi], page: Page) -> Table:
@@ -213,16 +238,18 @@ def _ranking_table(ranked: list[Psi], page: Page) -> Table:
         most = psi.moved_most
         if psi.reason or not most:
             return page.why(psi.reason)
-        return page.t("stability.moved", name=bin_name(most, page), baseline=most.baseline, period=most.period)
+        return page.t(
+            "stability.moved", name=bin_name(most, psi.name, page), baseline=most.baseline, period=most.period
+        )
 
     column = columns_of(ranked)
     columns = [
         column("column", "text", lambda row: row.name),
         column("psi", "auc", lambda row: row.value),
-        column("status", STATUS, lambda row: row.status),
         column("moved_most", "text", detail),
+        column("status", STATUS, lambda row: row.status),
     ]
-    return Table("psi", page.t("stability.table"), columns, shown=slice(30))
+    return Table("psi", page.t("stability.table"), columns, shown=slice(30), is_technical=True)
 
 
 def _workbook_tables(ranked: list[Psi], page: Page) -> Iterator[Table]:

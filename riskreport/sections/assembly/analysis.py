@@ -12,11 +12,11 @@ from riskreport.counts.portfolio import Portfolio, count_portfolio
 from riskreport.loans.ledger import InputRecord
 from riskreport.months import Months, month_name
 from riskreport.sections.assembly.findings import findings_of, unmatched_acceptances
+from riskreport.sections.assembly.grouping import with_causes
 from riskreport.sections.assembly.registry import load_sections
 from riskreport.sections.core import Section, Status, Study, Verdict
 from riskreport.sections.core.results import Basis, Checked, Event, Provenance, Results
 from riskreport.version import RESULTS_FORMAT, __version__
-from riskreport.wording import Words
 
 
 def count(config: Config, period: int | None, today: date) -> Portfolio:
@@ -34,7 +34,8 @@ def analyse(config: Config, portfolio: Portfolio) -> Results:
     verdicts = {name: found for name, (_, found) in analysed.items()}
     ids = [verdict.id for found in verdicts.values() for verdict in found]
     verdicts["appendix"] = unmatched_acceptances(settings.accepted, ids, study.period)
-    findings = findings_of(verdicts, settings.accepted, study.period, Words(settings.language, settings.currency))
+    findings = findings_of(verdicts, settings.accepted, study.period, settings.words)
+    findings = with_causes(findings, Months.of(portfolio.span.judged).to)
     thresholds = settings.thresholds.model_dump(mode="json")
     return Results(
         format=RESULTS_FORMAT,

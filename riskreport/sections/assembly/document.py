@@ -4,38 +4,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from riskreport.blocks import (
-    STATUS,
-    Block,
-    Chart,
-    Document,
-    Item,
-    Line,
-    Pair,
-    Rule,
-    Summary,
-    Table,
-    Text,
-    Word,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import STATUS, Block, Document, Item, Summary, Table, Text, Word, columns_of, paragraph
+from riskreport.blocks.document import EVIDENCE_SHOWN
 from riskreport.config import Settings
 from riskreport.sections import NAMES, stability
+from riskreport.sections.assembly.layout import chapters_of, leading_chart, shortened, split_technical, with_events
 from riskreport.sections.assembly.overview import overview_document
 from riskreport.sections.assembly.registry import load_sections
-from riskreport.sections.assembly.summary import as_item, fitting_page_one, summarise
+from riskreport.sections.assembly.summary import as_item, summarise, told
 from riskreport.sections.core import Page, Status
 from riskreport.sections.core.results import Results
 from riskreport.sections.core.scope import conditions_text
-from riskreport.wording import Words
 
 LONGEST_VALUE = 120
-MOST_EVENTS = 6  # on a chart
 
 
 def _page(results: Results, settings: Settings) -> Page:
-    return Page(results, settings, Words(settings.language, settings.currency), results.basis.headline_model)
+    return Page(results, settings, settings.words, results.basis.headline_model)
 
 
 def summary_of(results: Results, settings: Settings) -> Summary:
@@ -47,18 +32,35 @@ def document_of(results: Results, settings: Settings, names: Sequence[str] | Non
     if results.is_summary:
         return overview_document(results, settings)
     page = _page(results, settings)
-    sections = load_sections()
+    views = {name: list(with_events(_view(name, page), page)) for name in (*NAMES, "appendix")}
+    # In the appendix, a scorecard's table would lose its heading.
+    has_several = len(results.basis.scorecards) > 1
+    chosen = {
+        name: (views[name], [])
+        if has_several and load_sections()[name].is_of_each_scorecard
+        else split_technical(views[name])
+        for name in (NAMES if names is None else names)
+    }
+    worst = next((finding for finding in told(page) if finding.action), None)
+    summary = replace(summarise(page), chart=leading_chart(worst, views))
+    return Document(
+        summary=summary,
+        findings=list(_findings(page, summary)),
+        sections={name: own for name, (own, _) in chosen.items()},
+        appendix=views["appendix"],
+        chapters=chapters_of(list(chosen)),
+        technical={name: tables for name, (_, tables) in chosen.items() if tables},
+    )
 
-    def view(name: str) -> list[Block]:
-        section = sections[name]
-        result = results.of(section.result)
-        if section.is_of_each_scorecard and len(results.basis.scorecards) > 1:
-            return _with_events(_for_each_scorecard(partial(section.view, result), page), page)
-        return _with_events(section.view(result, page), page)
 
-    summary = summarise(page)
-    chosen = {name: view(name) for name in (NAMES if names is None else names)}
-    return Document(summary, list(_findings(page, summary)), chosen, view("appendix"))
+def _view(name: str, page: Page) -> Iterable[Block]:
+    section = load_sections()[name]
+    view = partial(section.view, page.results.of(section.result))
+    return (
+        _for_each_scorecard(view, page)
+        if section.is_of_each_scorecard and len(page.basis.scorecards) > 1
+        else view(page)
+    )
 
 
 def _for_each_scorecard(view: Callable[[Page], Iterable[Block]], page: Page) -> Iterator[Block]:
@@ -74,12 +76,11 @@ def _findings(page: Page, summary: Summary) -> Iterator[Block]:
     """Those that page one has no room for, and what has changed since earlier reports."""
     t = page.t
     results = page.results
-    in_full, _ = fitting_page_one(results.findings)
-    rest = [finding for finding in results.findings if not finding.standing and finding not in in_full]
-    yield paragraph(t("findings_page.continued" if rest else "findings_page.none_left"))
-    yield from (as_item(finding, t) for finding in rest if finding.action)
+    items = [(one, as_item(one, page)) for one in results.findings if not one.standing and not one.cause]
+    rest = [(one, item) for one, item in items if item not in summary.in_full or len(item.evidence) > EVIDENCE_SHOWN]
+    yield paragraph(t("findings_page.continued" if any(item.action for _, item in rest) else "findings_page.none_left"))
+    yield from (item for _, item in rest if item.action)
     yield paragraph(summary.resolved, summary.lapsed)
-
     column = columns_of(results.findings)
     columns = [
         column("status", STATUS, lambda row: row.status),
@@ -87,15 +88,14 @@ def _findings(page: Page, summary: Summary) -> Iterator[Block]:
         column("message", "text", lambda row: row.message),
         column("action", "text", lambda row: row.action),
         column("trend", Word("trend"), lambda row: row.trend),
-        column("accepted", "text", lambda row: as_item(row, t).accepted or None),
+        column("accepted", "text", lambda row: as_item(row, page).accepted or None),
         column("id", "text", lambda row: row.id),
+        column("cause", "text", lambda row: row.cause),
     ]
     yield Table("findings", t("page.findings"), columns, on_page=False)
-
-    steady = [one for one in rest if one.check == stability.FEATURE_PSI.id and one.status is Status.GREEN]
-    others = [as_item(one, t) for one in rest if not one.action and one not in steady]
+    steady = [item for one, item in rest if one.check == stability.FEATURE_PSI.id and one.status is Status.GREEN]
+    others = [item for _, item in rest if not item.action and item not in steady]
     yield _passed(page, others, note=t("findings_page.steady_features", count=len(steady)) if steady else "")
-
     restated = columns_of(results.restated)
     columns = [
         restated("month", "month", lambda row: row.month),
@@ -111,7 +111,7 @@ def _findings(page: Page, summary: Summary) -> Iterator[Block]:
 def _log(page: Page) -> Iterator[Table]:
     def text(value: object) -> str:
         written = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        return page.t("findings_page.unset") if value is None else _shortened(written, LONGEST_VALUE)
+        return page.t("findings_page.unset") if value is None else shortened(written, LONGEST_VALUE)
 
     change = columns_of(page.results.config_changes)
     columns = [
@@ -126,35 +126,12 @@ def _log(page: Page) -> Iterator[Table]:
     yield Table("events", page.t("findings_page.events"), columns, shown=slice(-12, None))
 
 
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _with_events(blocks: Iterable[Block], page: Page) -> list[Block]:
-    """The team's events, marked on each chart over time that reaches them."""
-    marked = []
-    for block in blocks:
-        if isinstance(block, Pair):
-            block = Pair(_with_events(block.left, page), _with_events(block.right, page))
-        elif isinstance(block, Chart) and block.x_style == "month":
-            months = [
-                str(x) for layer in block.layers if isinstance(layer, Line) for x, y in layer.points if y is not None
-            ]
-            events = [one for one in page.results.events if months and min(months) <= one.month <= max(months)]
-            rules = [
-                Rule(one.month, page.t("legend.event", month=one.month, text=_shortened(one.text, 40)), "reference")
-                for one in events[-MOST_EVENTS:]
-            ]
-            block = replace(block, layers=[*block.layers, *rules])
-        marked.append(block)
-    return marked
-
-
 def _passed(page: Page, items: Sequence[Item], note: str) -> Table:
     column = columns_of(items)
     columns = [
-        column("status", STATUS, lambda row: row.status),
         column("title", "text", lambda row: row.title),
         column("message", "text", lambda row: row.message),
+        column("status", STATUS, lambda row: row.status),
     ]
-    return Table(None, page.t("findings_page.others"), columns, shown=slice(40), note=note)
+    links = [item.section for item in items]
+    return Table(None, page.t("findings_page.others"), columns, shown=slice(40), note=note, links=links)

@@ -11,6 +11,7 @@ from riskreport.sections.book import OpenBook
 from riskreport.sections.core import Status
 from riskreport.sections.core.results import Basis, Results
 from riskreport.sections.data_quality import stale_reasons
+from riskreport.sections.delinquency import Delinquencies
 from riskreport.sections.ranking import Ranking
 from riskreport.sections.rates import Rates
 from riskreport.version import RESULTS_FORMAT
@@ -71,9 +72,10 @@ class Overview:
 
 def row_of(results: Results, settings: Settings, report: str, pdf_sha256: str | None) -> PortfolioRow:
     rates = results.of(Rates)
+    delinquency = results.of(Delinquencies).delinquency
     book = results.of(OpenBook)
     model = results.of(Ranking).models.get(results.basis.headline_model or "")
-    alerts = [one for one in results.findings if one.action and one.counts]
+    alerts = [one for one in results.findings if one.action and one.counts and not one.cause]
     trends = {
         "approval_rate": [row.approval_rate for row in rates.months],
         "delinquency_rate": [row.delinquency_rate for row in rates.months if row.mature],
@@ -90,9 +92,9 @@ def row_of(results: Results, settings: Settings, report: str, pdf_sha256: str | 
         booked_amount=rates.approval.booked_amount,
         approval_rate=rates.approval.rate,
         approval_change=rates.approval.change,
-        delinquency_rate=rates.delinquency.rate,
-        delinquency_change=rates.delinquency.change,
-        delinquency_in_doubt=rates.delinquency.in_doubt,
+        delinquency_rate=delinquency.rate,
+        delinquency_change=delinquency.change,
+        delinquency_in_doubt=delinquency.in_doubt,
         judged=results.basis.judged,
         past_due_rate=book.book.past_due[0].rate if book.book else None,
         auroc=model.auroc.value if model else None,

@@ -1,15 +1,16 @@
-"""The appendix: every row read, in exactly one state; the definitions and thresholds; and the inputs."""
+"""The appendix: every row read, in exactly one state; the months and thresholds; and the inputs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from riskreport.blocks import Block, Column, Definitions, Pair, Table, Word, aside, columns_of, paragraph
+from riskreport.blocks import Block, Column, Pair, Table, Text, Word, aside, columns_of, paragraph
 from riskreport.loans.ledger import InputRecord
 from riskreport.loans.states import State
 from riskreport.sections.assembly.findings import UNMATCHED_ACCEPTANCE
 from riskreport.sections.core import Page, Section, Study, Verdict
+from riskreport.sections.core.scope import bad_rule, filter_text
 
-INPUTS_SHOWN = 3  # of each role
+INPUTS_SHOWN = 2  # of each role
 HASH_SHOWN = 24
 
 
@@ -73,6 +74,7 @@ def analyse(study: Study) -> tuple[Appendix, list[Verdict]]:
 def view(result: Appendix, page: Page) -> Iterator[Block]:
     t = page.t
     ledger = result.reconciliation
+    yield _basis(page)
     column = columns_of([*ledger.states, StateRow("total", None, ledger.rows_read)])
     columns = [
         column("state", Word("state"), lambda row: row.reason or row.state),
@@ -90,25 +92,21 @@ def view(result: Appendix, page: Page) -> Iterator[Block]:
         other("rows", "int", lambda row: row.rows),
     ]
     yield Table("set_aside", t("appendix.set_aside"), columns)
-    yield _definitions(page)
     yield Pair([_thresholds(page)], [aside(t("appendix.other_thresholds", **page.thresholds.model_dump()))])
     yield from _provenance(page)
 
 
-def _definitions(page: Page) -> Definitions:
+def _basis(page: Page) -> Text:
     t = page.t
     basis = page.basis
-    sentences = [page.why("undated")]
-    if page.results.period != "all":
-        sentences = [t("appendix.months", months=basis.months, judged=basis.judged, baseline=basis.baseline)]
-        if basis.outcome:
-            sentences.append(t(f"appendix.outcome.{basis.outcome}", window_months=basis.window_months))
-    if basis.outcomes_as_of:
-        sentences.append(t("appendix.as_of", outcomes_as_of=basis.outcomes_as_of))
-    terms = [paragraph(*sentences, lead=t("appendix.terms.months"))]
-    for term in ("approval", "delinquency", "auroc", "deciles", "psi", "intervals", "statuses"):
-        terms.append(paragraph(t(f"appendix.{term}"), lead=t(f"appendix.terms.{term}")))
-    return Definitions(t("appendix.definitions"), terms)
+    months = t("appendix.months", months=basis.months, judged=basis.judged, baseline=basis.baseline)
+    return paragraph(
+        page.why("undated") if page.results.period == "all" else months,
+        bad_rule(page),
+        t("appendix.as_of", outcomes_as_of=basis.outcomes_as_of) if basis.outcomes_as_of else "",
+        filter_text(page),
+        t("appendix.statuses"),
+    )
 
 
 def _thresholds(page: Page) -> Table:

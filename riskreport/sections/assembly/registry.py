@@ -3,6 +3,7 @@
 import importlib
 import typing
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from riskreport import sections
@@ -13,6 +14,7 @@ from riskreport.sections.core.plain import field_types
 from riskreport.sections.core.results import Results
 
 
+@cache
 def load_sections() -> dict[str, Section[Any]]:
     """By name, in the report's order, and last the appendix's."""
     found = {name: importlib.import_module(f"{sections.__name__}.{name}").SECTION for name in sections.NAMES}

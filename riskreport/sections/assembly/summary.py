@@ -1,65 +1,89 @@
-"""Page one: the verdict, the sections' tiles, the findings that there is room for, and the standing caveat."""
+"""Page one: the story, the findings that there is room for, the sections' tiles, and the standing caveat."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from riskreport.blocks import Item, Summary
-from riskreport.blocks.document import ACCEPTED_SHOWN
+from riskreport.blocks.document import ACCEPTED_SHOWN, EVIDENCE_SHOWN
 from riskreport.sections import stability
 from riskreport.sections.assembly.registry import load_sections
+from riskreport.sections.assembly.story import story_of
 from riskreport.sections.core import Page, Status
 from riskreport.sections.core.results import Finding
 from riskreport.sections.core.scope import filter_text
-from riskreport.sections.selection_bias.result import Selection
+from riskreport.sections.core.selection import Selection
 from riskreport.sections.selection_bias.view import caveat
-from riskreport.wording import Words
 
-PAGE_ONE_BYTES = 1500  # of UTF-8, which tracks width in Hangul too
+# Room on page one, in bytes of UTF-8, which track width in Hangul too.
+PAGE_ONE_BYTES = 2500
+BESIDE_CHART_BYTES = 1250  # the first finding takes at least this much
+TILE_ROW_BYTES = 520
 NAMED_BYTES = 330
 ACCEPTED_BYTES = 150
-MARK_BYTES = 60  # the room that a finding's status takes
+MARK_BYTES = 70  # the room that a finding's status takes
+TILES_ACROSS = 4
 
 
-def as_item(finding: Finding, t: Words) -> Item:
+def as_item(finding: Finding, page: Page) -> Item:
     accepted = ""
     if one := finding.accepted:
-        accepted = t(
-            "accepted.with_note" if one.note else "accepted.by", owner=one.owner, until=one.until, note=one.note
-        )
-    return Item(finding.status, finding.trend, finding.title, finding.message, finding.action, accepted)
+        key = "accepted.with_note" if one.note else "accepted.by"
+        accepted = page.t(key, owner=one.owner, until=one.until, note=one.note)
+    evidence = [as_item(other, page) for other in page.results.findings if other.cause == finding.id]
+    status = min((finding.status, *(Status(one.status) for one in evidence)), key=lambda status: status.order)
+    section = "causes" if "kind" in finding.values and finding.section != "causes" else finding.section
+    return Item(status, finding.trend, finding.title, finding.message, finding.action, accepted, section, evidence)
+
+
+def told(page: Page) -> list[Finding]:
+    """The findings that count and are no evidence for another, worst first."""
+    own = [one for one in page.results.findings if one.counts and not one.cause]
+    return sorted(own, key=lambda one: Status(as_item(one, page).status).order)
 
 
 def summarise(page: Page) -> Summary:
     t = page.t
     results = page.results
-    alerts = [finding for finding in results.findings if finding.action and finding.counts]
-    in_full, named = fitting_page_one(results.findings)
+    findings = told(page)
+    alerts = [finding for finding in findings if finding.action]
+    tiles = [
+        replace(tile, section=name)
+        for name, section in load_sections().items()
+        if section.tiles
+        for tile in section.tiles(results.of(section.result), page)
+    ]
+    story = story_of(alerts, page)
+    caveats = list(caveat(page))
+    scope = filter_text(page)
+    taken = -(-len(tiles) // TILES_ACROSS) * TILE_ROW_BYTES + _size(*story, *caveats, scope) - 1200
+    in_full, named = _fitting(findings, page, taken)
     left_over = len(alerts) - len(in_full)
     resolved = [one.title for one in results.resolved]
     lapsed = [t("findings_page.lapsed_one", title=one.title, reason=one.reason) for one in results.lapsed]
-    with_tiles = [(section.tiles, section.result) for section in load_sections().values() if section.tiles]
     return Summary(
         period=results.period,
         status=results.status,
         baseline=t("page.baseline", baseline=page.basis.baseline) if page.basis.baseline.from_ else "",
-        scope=filter_text(page),
-        verdict=_verdict(page),
-        tiles=[tile for tiles, result in with_tiles for tile in tiles(results.of(result), page)],
-        alerts=[as_item(finding, t) for finding in alerts],
-        in_full=[as_item(finding, t) for finding in in_full],
-        named=[as_item(finding, t) for finding in named],
-        accepted=[as_item(finding, t) for finding in results.findings if finding.accepted],
+        scope=scope,
+        verdict=_verdict(findings, page),
+        story=story,
+        tiles=tiles,
+        alerts=[as_item(finding, page) for finding in alerts],
+        in_full=[as_item(finding, page) for finding in in_full],
+        named=[as_item(finding, page) for finding in named],
+        accepted=[as_item(finding, page) for finding in results.findings if finding.accepted],
         lapsed=t("findings_page.lapsed", titles=lapsed) if lapsed else "",
         more_alerts=t("page.more_findings", count=left_over) if left_over > 0 else "",
         resolved=t("findings_page.resolved", month=results.previous_period, titles=resolved) if resolved else "",
         restated=t("page.restated", count=len(results.restated)) if results.restated else "",
         caveat_status=results.of(Selection).selection_bias.status,
-        caveat=list(caveat(page)),
+        caveat=caveats,
     )
 
 
-def _verdict(page: Page) -> str:
-    statuses = Counter(finding.status for finding in page.results.findings if finding.counts)
+def _verdict(findings: Sequence[Finding], page: Page) -> str:
+    statuses = Counter(as_item(finding, page).status for finding in findings)
     counts = {status.value: statuses[status] for status in Status}
     verdict = page.t(f"verdict.{page.results.status}", **counts)
     if 0 < statuses[Status.UNASSESSED] < statuses.total():
@@ -69,18 +93,26 @@ def _verdict(page: Page) -> str:
     return verdict
 
 
-def fitting_page_one(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """The findings that page one has room to give in full, worst first, and the further alerts that it can name."""
+def _size(*texts: str | None) -> int:
+    return sum(len(text.encode()) for text in texts if text)
+
+
+def _fitting(findings: Sequence[Finding], page: Page, taken: int) -> tuple[list[Finding], list[Finding]]:
+    """The findings that page one has room to give in full, and the further alerts that it can name."""
     in_full: list[Finding] = []
     named: list[Finding] = []
-    used = min(sum(bool(finding.accepted) for finding in findings), ACCEPTED_SHOWN) * ACCEPTED_BYTES
+    used = taken + min(sum(bool(one.accepted) for one in page.results.findings), ACCEPTED_SHOWN) * ACCEPTED_BYTES
+    has_alerts = any(finding.action for finding in findings)
     for finding in findings:
         adds_nothing = finding.check == stability.FEATURE_PSI.id or finding.message in (one.message for one in in_full)
-        if not finding.counts or (adds_nothing and not finding.action):
+        if not finding.action and (has_alerts or adds_nothing):
             continue
-        used += MARK_BYTES + len((finding.title + finding.message + (finding.action or "")).encode())
+        item = as_item(finding, page)
+        size = sum(MARK_BYTES + _size(one.title, one.message) for one in (item, *item.evidence[:EVIDENCE_SHOWN]))
+        size += _size(item.action)
+        used += size if in_full else max(2 * size, BESIDE_CHART_BYTES)
         if used <= PAGE_ONE_BYTES or not in_full:
             in_full.append(finding)
-        elif finding.action and sum(len(one.title.encode()) for one in (*named, finding)) <= NAMED_BYTES:
+        elif finding.action and _size(*(one.title for one in (*named, finding))) <= NAMED_BYTES:
             named.append(finding)
     return in_full, named

@@ -15,6 +15,7 @@ def view(result: Challengers, page: Page) -> Iterator[Block]:
     t = page.t
     yield paragraph(t("challengers.intro", champion=page.model))
     column = columns_of(own)
+    bases = [t("challengers.basis", name=one.challenger, basis=one.basis) for one in own if one.basis]
     columns = [
         column("challenger", "text", lambda row: row.challenger),
         column("loans", "int", lambda row: row.loans),
@@ -22,11 +23,10 @@ def view(result: Challengers, page: Page) -> Iterator[Block]:
         column("challenger_auroc", "auc", lambda row: row.challenger_auroc),
         column("difference", "auc_change", lambda row: row.difference),
         column("p", "p", lambda row: row.p),
-        column("fair_basis", Word("fair_basis"), lambda row: row.basis),
         column("fair_difference", "auc_change", lambda row: row.fair_difference),
         column("status", STATUS, lambda row: row.status),
     ]
-    yield Table(page.table_name("challengers"), t("challengers.table"), columns, stacked=True)
+    yield Table(page.table_name("challengers"), t("challengers.table"), columns, stacked=True, note=" ".join(bases))
     for comparison in own:
         if comparison.grouping_error:
             yield aside(t("ranking.grouped", error=comparison.grouping_error))
@@ -56,7 +56,9 @@ def _chart(comparison: Comparison, page: Page) -> Chart:
     title = t(
         "challengers.chart", name=comparison.challenger, champion=gains[3].champion, challenger=gains[3].challenger
     )
-    return Chart(title, "int", "pct", layers, x_label=t("gains.riskiest_first"))
+    return Chart(
+        title, "int", "pct", layers, x_label=t("gains.riskiest_first"), shows=[f"challenger:{comparison.challenger}"]
+    )
 
 
 def _swap_table(comparison: Comparison, page: Page) -> Table:

@@ -27,12 +27,12 @@ def limits_of(column: Distribution, index: int) -> BinLimits:
     return BinLimits(above=ends[index], up_to=ends[index + 1])
 
 
-def bin_name(one: BinLimits, page: Page) -> str:
+def bin_name(one: BinLimits, column: str, page: Page) -> str:
     t = page.t
     if one.blank or one.rare:
         return t("labels.blank" if one.blank else "labels.rare")
     if one.category is not None:
-        return one.category
+        return t.label(one.category, column)
     if one.above is None:
         return t("stability.any") if one.up_to is None else t("stability.up_to", up_to=one.up_to)
     if one.up_to is None:

@@ -37,6 +37,8 @@ class Found:
     column: str | None = None
     value: str | None = None
     months: Mapping[int, float] = field(default_factory=dict)  # the ratio in each
+    share: float = 1  # of the loans at risk since then
+    again: int | None = None  # the month of a later step in the same value
 
 
 @dataclass(frozen=True)
@@ -148,12 +150,14 @@ class Searcher:
     ) -> tuple[list[Found], list[Step], Hazards]:
         earliest: dict[int | None, Step] = {}  # a value that got worse twice is told once, from its start
         original = cells
+        starts: list[Step] = []
         for _ in range(MOST_STEPS):
             alerts = [step for step in steps if self._status(step, tests).is_alert]
             if not alerts:
                 break
             step = max(alerts, key=lambda one: one.z)
             if self._is_news(step):
+                starts.append(step)
                 known = earliest.setdefault(step.value, step)
                 if step.kind is known.kind and step.since < known.since:
                     earliest[step.value] = hazards.value_step_at(hazards.against_the_rest(original), step)
@@ -166,6 +170,8 @@ class Searcher:
                 segment.name,
                 _name(segment, step),
                 hazards.ratio_by_month(original, step),
+                share=_share(original, step),
+                again=max((one.since for one in starts if _is_later(one, step)), default=None),
             )
             for step in earliest.values()
         ]
@@ -232,6 +238,14 @@ def reliable_months(tape_months: Sequence[int], short: Sequence[int]) -> list[in
     whole = [month for month in tape_months if month not in short]
     unbroken = [month for month in whole if month - 1 in whole]
     return unbroken if len(unbroken) >= len(whole) / 2 else whole[1:]
+
+
+def _share(cells: Hazards, step: Step) -> float:
+    return float(cells.exposure @ step.covers(cells) / (cells.exposure @ replace(step, value=None).covers(cells)))
+
+
+def _is_later(step: Step, first: Step) -> bool:
+    return (step.value, step.kind) == (first.value, first.kind) and step.since > first.since + 2
 
 
 def _name(segment: Segment, step: Step) -> str:

@@ -6,6 +6,8 @@ from enum import IntEnum, StrEnum, auto
 from typing import Any
 
 from riskreport.config.thresholds import Levels
+from riskreport.metrics.onset import onset
+from riskreport.months import month_name
 
 RED_STRICTNESS = 10  # a report makes about this many checks that can turn it red
 
@@ -106,6 +108,11 @@ class Verdict:
 
     def adding(self, wording: str, **values: Any) -> "Verdict":
         return replace(self, more=(*self.more, wording), values={**self.values, **values})
+
+    def starting(self, series: Mapping[int, float | None]) -> "Verdict":
+        """An alert with the month in which its figure rose, where that is clear."""
+        start = onset(series) if self.status.is_alert else None
+        return self if start is None else self.adding("start", start=month_name(start))
 
     def quiet_unless_alert(self) -> "Verdict":
         return replace(self, is_quiet=not self.status.is_alert)

@@ -33,6 +33,7 @@ class Finding:
     subject: str = ""
     values: Mapping[str, Any] = field(default_factory=dict)
     accepted: Acceptance | None = None
+    cause: str | None = None  # the id of the alert that this one is evidence for
 
     @property
     def counts(self) -> bool:

@@ -37,7 +37,35 @@ def _each(conditions: Mapping[str, Condition], page: Page) -> Iterator[str]:
         if len(one.values) > MOST_LISTED or (one.values and name_key(column) in ids):
             yield t("scope.listed", column=column, count=len(one.values))
         elif one.values:
-            yield t("scope.values", column=column, values=[page.show(value, "segment") for value in one.values])
+            yield t(
+                "scope.values",
+                column=column,
+                values=[page.show(t.label(value, column), "segment") for value in one.values],
+            )
         else:
             key = "at_most" if one.at_least is None else "at_least" if one.at_most is None else "between"
             yield t(f"scope.{key}", column=column, low=end(one.at_least), high=end(one.at_most))
+
+
+def bad_rule(page: Page, *, is_short: bool = False) -> str:
+    """What makes a loan bad. The short form fits under a figure."""
+    t = page.t
+    outcome = page.settings.outcome
+    if not outcome:
+        return ""
+    if outcome.bad_at_least:
+        rule = t(f"bad_rule.{outcome.unit}", count=outcome.bad_at_least)
+    else:
+        labels = [t.label(one, outcome.column_name) for one in outcome.bad[: 2 if is_short else MOST_LISTED]]
+        labels += ["…"] * (len(labels) < len(outcome.bad))
+        rule = t("scope.values", column=outcome.column_name, values=labels)
+    if outcome.also_bad:
+        rule = t("bad_rule.or_written_off", rule=rule)
+    kind = "final" if page.results.period == "all" else outcome.kind
+    if is_short:
+        return t(
+            "bad_rule.short_within" if kind in ("tape", "window") else "bad_rule.short",
+            rule=rule[:70],
+            months=outcome.window_months,
+        )
+    return t(f"bad_rule.{kind}", rule=rule, months=outcome.window_months)

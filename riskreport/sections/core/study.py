@@ -35,7 +35,11 @@ ORDINARY_SWING = 0.4  # of the amber level; seasons and the economy alone move a
 
 def _speaks_for_itself(value: str | None) -> bool:
     """As broker does, and B, 36 and true do not."""
-    return bool(value and sum(map(str.isalpha, value)) > 2 and value.lower() not in ("true", "false", "yes"))
+    return bool(
+        value
+        and len("".join(filter(str.isalpha, value)).encode()) > 2
+        and value.lower() not in ("true", "false", "yes")
+    )
 
 
 def _p_beyond(p: float, size: float, swing: float) -> float:
@@ -243,18 +247,24 @@ class Study:
         """An alert that says where and since when, with any event that the team logged near its start."""
         step = cause.step
         outcome = self.settings.outcome
+        label = self.settings.words.label
+        column = cause.column or ""
         verdict = check.verdict(
             cause.status,
             step.kind.value,
             subject=subject,
             column=cause.column,
             value=cause.value,
-            prefix="" if _speaks_for_itself(cause.value) else f"{cause.column} = ",
+            kind=step.kind.value,
+            share=cause.share,
+            prefix="" if _speaks_for_itself(label(cause.value or "", column)) else f"{label(column)} = ",
             since=month_name(step.since),
             ratio=step.ratio,
             goes="late" if self.portfolio.book and outcome and outcome.bad_at_least else "bad",
             at="score" if self.search.has_scores else "any",
         )
+        if cause.again:
+            verdict = verdict.adding("again", again=month_name(cause.again))
         if step.kind is Kind.WHOLE_BOOK and step.since - 1 not in self.search.months:
             verdict = verdict.adding("after_gap")
         near = [month for month in self.settings.events if -2 <= month - step.since <= 1]

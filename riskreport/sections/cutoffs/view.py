@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from riskreport.blocks import Band, Block, Chart, Column, Line, Pair, Rule, Table, Zone, aside, columns_of, paragraph
 from riskreport.metrics.rates import Estimate
+from riskreport.months import UNDATED, month_name
 from riskreport.sections.core import Page
 from riskreport.sections.cutoffs.table import CutoffRow, Cutoffs, ModelCutoffs
+from riskreport.sections.delinquency import Delinquencies
 from riskreport.sections.ranking import Ranking
 
 
@@ -18,20 +20,37 @@ def view(result: Cutoffs, page: Page) -> Iterator[Block]:
     rows = model.cutoffs
     today = next(row for row in rows if row.today)
     months = page.results.of(Ranking).models[headline].judged
-    yield paragraph(t("cutoffs.intro", months=months), *in_money(model, page))
+    yield paragraph(t("cutoffs.intro", months=months), *_in_money(model, page))
     cautions = [t("cutoffs.measured")] if any(row.measured for row in rows) else []
     cautions += [t("cutoffs.loosening")] if any(row.unobserved for row in rows) else []
     cautions = [*cautions, t("cutoffs.new_applicants")] if cautions else [t("cutoffs.all_observed")]
     yield Pair([_chart(model, today, page)], [aside(*cautions)])
-    title = t("cutoffs.table_unset" if model.cutoff is None else "cutoffs.table", cutoff=today.cutoff)
+    title = t(
+        "cutoffs.table_unset" if model.cutoff is None else "cutoffs.table", cutoff=today.cutoff, since=_since(page)
+    )
     marks = [("today " if row.today else "") + ("held" if row.unobserved else "") for row in rows]
-    yield Table(f"cutoffs.{headline}", title, _columns(rows), marks=marks, note=t("cutoffs.overrides"), stacked=True)
+    yield Table(f"cutoffs.{headline}", title, _columns(rows), marks=marks, note=_against_the_headline(today, page))
     for name, other in result.models.items():
         if name != headline:
             yield Table(f"cutoffs.{name}", name, _columns(other.cutoffs), on_page=False)
 
 
-def in_money(model: ModelCutoffs, page: Page) -> Iterator[str]:
+def _since(page: Page) -> str:
+    """The month in which today's cutoff came into force, if the config dates it."""
+    starts = [month_name(month) for month in page.settings.models[page.model or ""].cutoff if month != UNDATED]
+    since = max((month for month in starts if month <= page.results.period), default=None)
+    return page.t("cutoffs.since", month=since) if since else ""
+
+
+def _against_the_headline(today: CutoffRow, page: Page) -> str:
+    actual = page.results.of(Delinquencies).delinquency.rate
+    rate = today.delinquency_rate.value
+    if rate is None or page.show(rate, "pct") == page.show(actual, "pct"):
+        return ""
+    return page.t("cutoffs.differs", rate=rate, actual=actual)
+
+
+def _in_money(model: ModelCutoffs, page: Page) -> Iterator[str]:
     t = page.t
     economics = page.settings.economics
     if not economics:
@@ -102,5 +121,5 @@ def _chart(model: ModelCutoffs, today: CutoffRow, page: Page) -> Chart:
         x_label=t("cutoffs.axis"),
         y_label=t("columns.delinquency_rate"),
         categories=list(map(label, rows)),
-        height=140,
+        height=124,
     )

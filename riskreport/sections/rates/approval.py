@@ -9,9 +9,9 @@ from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import Estimate, Rate, ratio
 from riskreport.months import Months, month_name
 from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
+from riskreport.sections.core.months import MonthRow, month_row
 from riskreport.sections.core.pooling import approval_test, judge_pooled, pools
 from riskreport.sections.rates.bridge import Bridge, bridge_to, decline_reasons
-from riskreport.sections.rates.months import MonthRow, month_row
 
 WORTH_TELLING = 0.005
 APPROVAL_RATE = Check("approval_rate", Topic.APPROVAL, ("approval_change",))
@@ -126,7 +126,11 @@ def _verdict(study: Study) -> Verdict:
     if is_planned:
         rest = move.unplanned.difference
         verdict = verdict.adding("beyond_plan" if status.is_alert else "planned", cutoff=move.planned, rest=rest)
-    return _explained(study, verdict, move, months) if status.is_alert else verdict
+    if not status.is_alert:
+        return verdict
+    direction = math.copysign(1, move.unplanned.difference)
+    rates = {month: direction * rate.value for month, cells in study.by_month.items() if (rate := cells.approval_rate)}
+    return _explained(study, verdict if is_planned else verdict.starting(rates), move, months)
 
 
 def _under_one_cutoff(study: Study, candidates: list[list[int]]) -> list[list[int]]:

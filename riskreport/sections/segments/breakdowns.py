@@ -40,6 +40,8 @@ class ValueRow:
     months: list[MonthRow] = field(default_factory=list)
     vintage: list[VintagePoint] = field(default_factory=list)
     roll_rates: list[RollOn] = field(default_factory=list)
+    baseline_delinquency_rate: float | None = None  # the change is from this, to that of the months since
+    recent_delinquency_rate: float | None = None
     open_loans: float | None = None  # with an arrears figure, in the tape's last month
     past_due_rate: float | None = None  # 30 days or more
 
@@ -124,6 +126,8 @@ def _breakdown(
                 months=trends.by_month(study, of_values(segment.cells, group), loans) if study.period else [],
                 vintage=[] if loans is None else trends.vintage(study, loans),
                 roll_rates=[] if book is None else trends.rolls(book),
+                baseline_delinquency_rate=changes[1].before.value if changes[1] else None,
+                recent_delinquency_rate=changes[1].after.value if changes[1] else None,
                 open_loans=None if book is None else book.total(book["now"] < len(BUCKETS)),
                 past_due_rate=past_due.value if past_due else None,
             )

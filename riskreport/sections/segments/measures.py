@@ -18,6 +18,7 @@ class Driver:
     value: str
     mix: float
     rate: float
+    share: float = 0  # of the cases since the baseline
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,13 @@ class Measure:
         if not (float(self.before.cases) and float(self.after.cases)):
             return None
         mix, rate = mix_and_rate(*((side.yes.total, side.cases.total) for side in (self.before, self.after)))
+        shares = self.after.cases.total / float(self.after.cases)
         largest = np.argsort(-np.abs(mix + rate).round(12), kind="stable")
-        drivers = [Driver(name, mix[index], rate[index]) for index in largest if (name := names[index]) is not None]
+        drivers = [
+            Driver(name, mix[index], rate[index], shares[index])
+            for index in largest
+            if (name := names[index]) is not None
+        ]
         return Split(float(mix.sum() + rate.sum()), float(mix.sum()), float(rate.sum()), drivers[:DRIVERS])
 
 

@@ -6,11 +6,13 @@ from riskreport.blocks import STATUS, Block, Chart, Column, Line, Pair, Table, c
 from riskreport.blocks.chart import Colour, Dash
 from riskreport.blocks.table import NumberStyle
 from riskreport.sections.core import Page
+from riskreport.sections.delinquency import Delinquencies
 from riskreport.sections.segments.breakdowns import Breakdown, Breakdowns, ValueRow
 from riskreport.sections.segments.measures import Split
 from riskreport.sections.segments.trends import AGES, MonthRow
 
 WORTH_TELLING = 0.001  # a change in a rate
+LEADING = 1.5  # times a value's share of the cases
 CHARTED_SEGMENTS = 4
 CHARTED_MONTHS = 36
 LOOKS: Sequence[tuple[Colour, Dash]] = (
@@ -30,10 +32,10 @@ def view(result: Breakdowns, page: Page) -> Iterator[Block]:
         t("segments.intro", month=page.results.period, months=page.basis.judged, size=page.thresholds.min_segment),
         t("segments.of_scorecard", model=page.model) if len(page.basis.scorecards) > 1 else "",
     )
-    flagged_first = sorted(result.segments, key=lambda one: not any(row.status.is_alert for row in one.values))
+    flagged = [one for one in result.segments if any(row.status.is_alert for row in one.values)]
     for segment in result.segments:
         yield _table(segment, page)
-        if segment in flagged_first[:CHARTED_SEGMENTS]:
+        if segment in (flagged[:CHARTED_SEGMENTS] or result.segments[:1]):
             yield from _charts(segment, page)
         yield _tape_table(segment, page)
         yield _months_table(segment, page)
@@ -56,6 +58,8 @@ def view(result: Breakdowns, page: Page) -> Iterator[Block]:
 
 def _table(segment: Breakdown, page: Page) -> Table:
     column = columns_of(segment.values)
+    overlaps = page.results.of(Delinquencies).delinquency.recent != page.basis.judged
+    has_dashes = any(row.auroc and row.auroc.value is None for row in segment.values)
     columns = [
         column("value", "segment", lambda row: _label(row, segment, page)),
         column("applications", "int", lambda row: row.applications),
@@ -63,30 +67,35 @@ def _table(segment: Breakdown, page: Page) -> Table:
         column("approval_change", "points", lambda row: row.approval_change),
         column("loans", "int", lambda row: row.loans),
         column("delinquency_rate", "pct", lambda row: row.delinquency_rate),
+        column("baseline", "pct", lambda row: row.baseline_delinquency_rate),
+        column("since_baseline", "pct", lambda row: row.recent_delinquency_rate if overlaps else None),
         column("delinquency_change", "points", lambda row: row.delinquency_change),
         column("auroc", "auc", lambda row: row.auroc),
         column("stands_out", STATUS, lambda row: row.status),
     ]
     note = paragraph(
-        *_sentences("segments.delinquency", segment.delinquency, page),
-        *_sentences("segments.approval", segment.approval, page),
+        *_sentences("segments.delinquency", segment.delinquency, segment.name, page),
+        *_sentences("segments.approval", segment.approval, segment.name, page),
+        page.t("ranking.dash") if has_dashes else "",
         page.t("ranking.grouped", error=segment.grouping_error) if segment.grouping_error else "",
     )
     return Table(f"segments.{segment.name}", segment.name, columns, note=note.text, stacked=True)
 
 
-def _sentences(key: str, split: Split | None, page: Page) -> Iterator[str]:
+def _sentences(key: str, split: Split | None, column: str, page: Page) -> Iterator[str]:
     if not split or abs(split.change) < WORTH_TELLING:
         return
     yield page.t(key, change=split.change, mix=split.mix, rate=split.rate)
-    leaders = [one for one in split.drivers if abs(one.mix + one.rate) >= WORTH_TELLING / 2][:2]
-    if leaders:
-        named = [page.t("segments.driver", value=one.value, mix=one.mix, rate=one.rate) for one in leaders]
-        yield page.t("segments.drivers", drivers=named)
+    # The largest value has the largest part of a change that all of them share, and leads nothing.
+    for one in split.drivers[:1]:
+        if (one.mix + one.rate) / split.change >= max(0.5, LEADING * one.share):
+            yield page.t("segments.leader", column=column, value=one.value, part=one.mix + one.rate, share=one.share)
 
 
 def _label(row: ValueRow, segment: Breakdown, page: Page) -> str:
-    return page.t("segments.other", count=segment.folded) if row.value is None else row.value
+    return (
+        page.t("segments.other", count=segment.folded) if row.value is None else page.t.label(row.value, segment.name)
+    )
 
 
 def _charts(segment: Breakdown, page: Page) -> Iterator[Pair]:
@@ -96,7 +105,7 @@ def _charts(segment: Breakdown, page: Page) -> Iterator[Pair]:
         lines = [
             Line(
                 [(one.month, figure(one)) for one in row.months[-CHARTED_MONTHS:]],
-                page.show(row.value, "segment"),
+                page.show(_label(row, segment, page), "segment"),
                 colour,
                 dash=dash,
                 width=1.8 if row.status.is_alert else 1,
@@ -106,7 +115,10 @@ def _charts(segment: Breakdown, page: Page) -> Iterator[Pair]:
         if not any(sum(y is not None for _, y in line.points) > 1 for line in lines):
             return []
         title = page.t(f"segments.{key}_chart", name=segment.name)
-        return [Chart(title, "month", style, lines, y_includes=[] if key == "approval" else [0], height=96)]
+        shows = [f"segment_{key}:{segment.name}={row.value}" for row in ranked[: len(LOOKS)]]
+        return [
+            Chart(title, "month", style, lines, y_includes=[] if key == "approval" else [0], height=96, shows=shows)
+        ]
 
     named = [row for row in segment.values if row.value is not None]
     ranked = sorted(named, key=lambda row: (not row.status.is_alert, -sum(one.applications for one in row.months)))
@@ -132,7 +144,13 @@ def _tape_table(segment: Breakdown, page: Page) -> Table:
         for at, key in enumerate(("roll_0", "roll_30", "roll_60")):
             columns.append(Column(key, "pct", [row.roll_rates[at].rate for row in rows]))
     title = page.t("segments.tape_table", name=segment.name)
-    return Table(f"segment_vintages.{segment.name}", title, columns, note=page.t("segments.tape_note"))
+    return Table(
+        f"segment_vintages.{segment.name}",
+        title,
+        columns,
+        note=page.t("segments.tape_note"),
+        is_technical=bool(page.basis.judged.to),
+    )
 
 
 def _months_table(segment: Breakdown, page: Page) -> Table:

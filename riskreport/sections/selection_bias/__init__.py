@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from riskreport.sections.core import Section, Study, Verdict
+from riskreport.sections.core.selection import Caveat, ModelSelection, Selection
 from riskreport.sections.selection_bias import flag, narrowing
-from riskreport.sections.selection_bias.result import Caveat, ModelSelection, Selection
 from riskreport.sections.selection_bias.view import tiles, view
 
 

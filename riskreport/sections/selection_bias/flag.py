@@ -16,8 +16,8 @@ from riskreport.metrics.tally import quantile_positions
 from riskreport.months import Months
 from riskreport.sections.core import Check, Status, Study, Topic, Verdict
 from riskreport.sections.core.evidence import FACTORS, Evidence, is_complete
+from riskreport.sections.core.selection import Bureau, Sample, ScoreBar, SelectionBias
 from riskreport.sections.selection_bias.narrowing import retained_in
-from riskreport.sections.selection_bias.result import Bureau, Sample, ScoreBar, SelectionBias
 
 BARS = 30
 SELECTION_BIAS = Check(

@@ -8,7 +8,7 @@ from riskreport.metrics.selection import retained
 from riskreport.metrics.tally import FINE_BINS, quantile_positions
 from riskreport.months import month_name
 from riskreport.sections.core import Change, Check, Status, Study, Topic, Verdict
-from riskreport.sections.selection_bias.result import MonthRow
+from riskreport.sections.core.selection import MonthRow
 
 NARROWING = Check("narrowing", Topic.SELECTION, ("narrowing",))
 

@@ -17,12 +17,13 @@ from riskreport.blocks import (
     columns_of,
     paragraph,
 )
+from riskreport.blocks.chart import Colour
 from riskreport.metrics.rates import Estimate
 from riskreport.sections.core import Page, Status
+from riskreport.sections.core.selection import ModelSelection, MonthRow, Selection, SelectionBias
 from riskreport.sections.decay import Decays
-from riskreport.sections.ranking import ModelRanking, Ranking
+from riskreport.sections.ranking import ModelRanking, Ranking, has_band
 from riskreport.sections.selection_bias.flag import SELECTION_BIAS
-from riskreport.sections.selection_bias.result import ModelSelection, MonthRow, Selection, SelectionBias
 
 TILE_SCORECARDS = 5
 USEFUL_WORST_CASE = 0.15  # the width of its range of AUROC
@@ -49,7 +50,13 @@ def caveat(page: Page) -> Iterator[str]:
     approved = _ranked(page).auroc.value
     if flag.evidence == "measured" and flag.sample:
         interval = {"value": flag.auroc.value, "low": flag.auroc.low, "high": flag.auroc.high}
-        yield t("caveat.measured", approved=approved, covered=flag.sample.covered_share, **interval)
+        yield t(
+            "caveat.measured",
+            approved=approved,
+            covered=flag.sample.covered_share,
+            months=flag.sample.months,
+            **interval,
+        )
     if flag.bureau and (gauged := flag.bureau.range):
         yield t("caveat.bureau", approved=approved, low=gauged.auroc.low, high=gauged.auroc.high)
     elif flag.what_if:
@@ -80,7 +87,10 @@ def tiles(result: Selection, page: Page) -> Iterator[Tile]:
         return
     notes = [] if decay.change is None else [t("tiles.like_for_like", change=decay.change)]
     if band and not model.auroc.reason:
-        notes.append(t("tiles.auroc_band", model=name, band=band, low=auroc.low, high=auroc.high))
+        key = "tiles.auroc_band" if is_complete or has_band(name, page) else "tiles.auroc_interval"
+        notes.append(t(key, model=name, band=band, low=auroc.low, high=auroc.high))
+    if flag.evidence == "measured" and not flag.what_if:
+        notes.append(t("tiles.auroc_measured", value=flag.auroc.value, band=flag.band))
     for other in page.basis.scorecards[1:TILE_SCORECARDS]:
         own = result.models[other].selection_bias.auroc if is_complete else page.results.of(Ranking).models[other].auroc
         notes.append(t("tiles.other_scorecard", model=other, value=own.value))
@@ -152,15 +162,24 @@ def _bars_chart(model: ModelSelection, page: Page) -> Iterator[Chart]:
     if flag.unobserved_share is None or not flag.by_score:
         return
     bars = flag.by_score
-    layers = (
+    judged = page.basis.judged
+    in_force = {
+        row.cutoff: row.month for row in model.narrowing[::-1] if str(judged.from_) <= row.month <= str(judged.to)
+    }
+    colours: tuple[Colour, ...] = ("red", "second", "third")
+    cutoffs = zip([one for one in in_force.items() if one[0] is not None], colours, strict=False)
+    layers: tuple[Bars | Rule, ...] = (
         Bars([(bar.score, 0, bar.observed) for bar in bars], t("legend.observed")),
         Bars(
             [(bar.score, bar.observed, bar.observed + bar.unobserved) for bar in bars], t("legend.unobserved"), "faint"
         ),
-        Rule(model.narrowing[-1].cutoff, t("legend.cutoff")),
+        *(
+            Rule(cutoff, t("legend.cutoff_from", cutoff=cutoff, month=month), colour)
+            for (cutoff, month), colour in cutoffs
+        ),
     )
     yield Chart(
-        t("selection.bars", share=flag.unobserved_share),
+        t("selection.bars", share=flag.unobserved_share, months=judged),
         "category" if isinstance(bars[0].score, str) else "score",
         "int",
         layers,
@@ -178,7 +197,14 @@ def _narrowing_chart(months: list[MonthRow], page: Page) -> Iterator[Chart]:
             Line(approval, t("columns.approval_rate"), "second", dash="dashed", width=1),
             Level(page.thresholds.retained, t("legend.red_under"), "red", "dotted"),
         )
-        yield Chart(t("selection.narrowing", retained=months[-1].retained), "month", "pct", layers, y_includes=[1])
+        yield Chart(
+            t("selection.narrowing", retained=months[-1].retained),
+            "month",
+            "pct",
+            layers,
+            y_includes=[1],
+            shows=["narrowing"],
+        )
 
 
 def _span_chart(months: list[MonthRow], page: Page) -> Iterator[Chart]:

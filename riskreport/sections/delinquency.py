@@ -1,13 +1,16 @@
 """The delinquency rate of the judged months, against the baseline."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from riskreport.blocks import Tile
+from riskreport.blocks import Band, Block, Chart, Layer, Line, Pair, Tile, Zone, aside, paragraph
 from riskreport.loans.states import State
 from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
 from riskreport.months import Months
-from riskreport.sections.core import Change, Check, Page, Status, Study, Topic, Verdict
-from riskreport.sections.rates.months import MonthRow, amount_of, rate_by_amount
+from riskreport.sections.core import Change, Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.sections.core.months import MonthRow, amount_of, rate_by_amount
+from riskreport.sections.core.scope import bad_rule, filter_text
+from riskreport.sections.rates import Rates, by_amount
 
 AMOUNT_STRICTNESS = 5  # a few large loans make a sum less regular than its variance suggests
 DELINQUENCY_RATE = Check("delinquency_rate", Topic.DELINQUENCY, ("delinquency_ratio",))
@@ -41,7 +44,12 @@ class Delinquency:
     in_doubt: bool = False  # so many are unknown that `possible` is the figure to quote
 
 
-def analyse(study: Study) -> tuple[Delinquency, list[Verdict]]:
+@dataclass(frozen=True)
+class Delinquencies:
+    delinquency: Delinquency
+
+
+def analyse(study: Study) -> tuple[Delinquencies, list[Verdict]]:
     cells = study.judged
     span = study.portfolio.span
     good, bad, unknown = (cells.total(cells.are(state)) for state in (State.GOOD, State.BAD, State.UNKNOWN))
@@ -71,7 +79,7 @@ def analyse(study: Study) -> tuple[Delinquency, list[Verdict]]:
         status=verdict.status,
         in_doubt=bool(study.settings.outcome and unknown and is_doubted),
     )
-    return delinquency, [
+    return Delinquencies(delinquency), [
         verdict,
         *_by_amount(study, verdict),
         *_against_the_limit(study, rate.value),
@@ -168,7 +176,12 @@ def _doubts(study: Study, possible: Estimate) -> list[Verdict]:
     return verdicts[: last + 1]
 
 
-def tile(judged: Delinquency, months: list[MonthRow], page: Page) -> Tile:
+def tiles(result: Delinquencies, page: Page) -> Iterator[Tile]:
+    if page.basis.outcome:
+        yield _tile(result.delinquency, page.results.of(Rates).months, page)
+
+
+def _tile(judged: Delinquency, months: list[MonthRow], page: Page) -> Tile:
     t = page.t
     possible = judged.possible
     notes = []
@@ -191,7 +204,48 @@ def tile(judged: Delinquency, months: list[MonthRow], page: Page) -> Tile:
     if page.basis.outcome == "status":
         as_of = page.basis.outcomes_as_of
         notes.append(t("tiles.status_as_of", outcomes_as_of=as_of) if as_of else t("tiles.status_undated"))
+    notes.append(bad_rule(page, is_short=True))
     dates = t("tiles.loans_of", months=Months(judged.from_, judged.to)) if judged.from_ else t("tiles.none_mature")
     if 0 < judged.bad + judged.good < page.thresholds.min_outcomes and not judged.in_doubt:
         return page.thin_tile(t("tiles.delinquency"), dates, judged.bad + judged.good)
     return Tile(t("tiles.delinquency"), value, dates, notes, [row.delinquency_rate for row in months if row.mature])
+
+
+def view(result: Delinquencies, page: Page) -> Iterator[Block]:
+    t = page.t
+    judged = result.delinquency
+    if not page.basis.outcome:
+        return
+    interval = {"rate": judged.rate, "low": judged.low, "high": judged.high}
+    figures = paragraph(
+        page.why("none_mature") if judged.rate is None else "",
+        ""
+        if judged.rate is None
+        else t("rates.delinquency", months=page.basis.judged, bad=judged.bad, good=judged.good, **interval),
+        by_amount(judged.by_amount, page),
+    )
+    rule = aside(bad_rule(page), filter_text(page), t("rates.never_repaid"))
+    months = page.results.of(Rates).months
+    if len(months) > 1 and judged.rate is not None:
+        yield Pair([_chart(judged, months, page)], [figures, rule])
+    else:
+        yield from (figures, rule)
+
+
+def _chart(judged: Delinquency, months: list[MonthRow], page: Page) -> Chart:
+    t = page.t
+    key = "rates.delinquency_higher" if judged.status.is_alert and judged.change else "rates.delinquency_chart"
+    amounts = [(row.month, row.delinquency_by_amount.value) for row in months]
+    layers: Sequence[Layer] = (
+        page.baseline_zone(),
+        Band([(row.month, row.delinquency_low, row.delinquency_high) for row in months], t("legend.interval")),
+        Line(amounts, t("legend.by_amount"), "second", dash="dashed", width=1),
+        Line([(row.month, row.delinquency_rate) for row in months], t("legend.by_count")),
+        page.amber_level(judged.amber_at),
+        *(Zone(row.month, row.month, t("legend.immature"), "held") for row in months if not row.mature),
+    )
+    title = t(key, rate=judged.rate, baseline_rate=judged.baseline_rate, recent_rate=judged.recent_rate)
+    return Chart(title, "month", "pct", layers, shows=[DELINQUENCY_RATE.id])
+
+
+SECTION = Section(Delinquencies, analyse, view, checks=CHECKS, tiles=tiles)

@@ -2,32 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
-from riskreport.blocks import (
-    STATUS,
-    Block,
-    Chart,
-    Level,
-    Line,
-    Pair,
-    Table,
-    Tile,
-    columns_of,
-    paragraph,
-)
 from riskreport.counts.cells import Cells
 from riskreport.counts.histories import Histories
 from riskreport.metrics.hazards import Kind
 from riskreport.metrics.rates import Estimate, Rate, wilson
-from riskreport.months import Months, month_name
-from riskreport.sections.core import Change, Check, Page, Section, Status, Study, Topic, Verdict
+from riskreport.months import month_name
+from riskreport.sections.core import Change, Check, Status, Study, Topic, Verdict
 
 EARLY_AGE = 3  # months on book
 MEASURES = ("first_late", "first_bad")
-CURVES_SHOWN = 36
 MONTH_STRICTNESS = 5  # the search has had its chance
 MONTH_SWING = 0.15  # in the log of the rate
 EARLY_WARNING = Check("early_warning", Topic.EARLY_WARNING, ("early_warning_ratio",))
@@ -189,95 +175,3 @@ def _warnings(study: Study, tests: list[_Test]) -> list[Verdict]:
 def _lost_loans(study: Study) -> Iterator[Verdict]:
     if study.young_unknowns and study.unknown_doubt != "unknown_outcomes" and not study.has_short_tape:  # told once
         yield LOST_LOANS.flag(study.early_doubt, **study.young_unknowns.values)
-
-
-def _at_the_same_age(result: Vintages) -> list[VintageRow]:
-    return [row for row in result.vintages if row.months_on_book == result.early_warning[-1].months_on_book]
-
-
-def tiles(result: Vintages, page: Page) -> Iterator[Tile]:
-    if not result.early_warning:
-        return
-    t = page.t
-    newest = result.early_warning[-1]
-    dates = t("tiles.loans_of", months=Months(newest.cohort, newest.cohort))
-    if newest.loans < page.thresholds.min_outcomes:
-        yield page.thin_tile(
-            t("tiles.vintage_bad" if newest.late_rate.value is None else "tiles.vintage"), dates, newest.loans
-        )
-        return
-    if newest.late_rate.value is None:  # the tape has labels alone
-        notes = [t("tiles.ever_bad", months_on_book=newest.months_on_book)]
-        trend = [row.rate for row in _at_the_same_age(result)]
-        yield Tile(t("tiles.vintage_bad"), page.show(newest.bad_rate, "pct"), dates, notes, trend)
-        return
-    notes = [] if newest.change is None else [t("tiles.against_older", change=newest.change)]
-    notes.append(t("tiles.ever_late", months_on_book=newest.months_on_book))
-    late_trend = [row.late_rate for row in _at_the_same_age(result)]
-    yield Tile(t("tiles.vintage"), page.show(newest.late_rate.value, "pct"), dates, notes, late_trend)
-
-
-def view(result: Vintages, page: Page) -> Iterator[Block]:
-    if not result.vintages:
-        return
-    t = page.t
-    yield paragraph(t("vintages.intro"))
-    yield Pair([_curves_chart(result, page)], list(_same_age_chart(result, page)))
-    young = columns_of(result.early_warning)
-    columns = [
-        young("cohort", "month", lambda row: row.cohort),
-        young("months_on_book", "int", lambda row: row.months_on_book),
-        young("loans", "int", lambda row: row.loans),
-        young("late_rate", "pct", lambda row: row.late_rate),
-        young("older_late_rate", "pct", lambda row: row.older_late_rate),
-        young("ever_bad", "pct", lambda row: row.bad_rate),
-        young("older_bad_rate", "pct", lambda row: row.older_bad_rate),
-        young("status", STATUS, lambda row: row.status),
-    ]
-    yield Table("early_warning", t("vintages.table"), columns, shown=slice(-12, None), note=t("vintages.note"))
-    point = columns_of(result.vintages)
-    columns = [
-        point("cohort", "month", lambda row: row.cohort),
-        point("months_on_book", "int", lambda row: row.months_on_book),
-        point("loans", "count", lambda row: row.loans),
-        point("bad", "count", lambda row: row.bad),
-        point("ever_bad", "pct", lambda row: row.rate),
-        point("late_rate", "pct", lambda row: row.late_rate),
-    ]
-    yield Table("vintages", t("sections.vintages"), columns, on_page=False)
-
-
-def _curves_chart(result: Vintages, page: Page) -> Chart:
-    t = page.t
-    flagged = [row.cohort for row in result.early_warning if row.status.is_alert]
-    shown = [row for row in result.vintages if row.months_on_book <= 2 * (page.basis.window_months or 0)]
-    curves = [
-        (cohort, [(row.months_on_book, row.rate) for row in rows])
-        for cohort, rows in groupby(shown, key=lambda row: row.cohort)
-    ][-CURVES_SHOWN:]
-    layers = [
-        Line(points, t("legend.each_month"), "faint", width=0.7) for cohort, points in curves if cohort not in flagged
-    ]
-    layers += [
-        Line(points, t("legend.flagged_months"), "red", width=1) for cohort, points in curves if cohort in flagged
-    ]
-    title = t("vintages.curves_flagged" if flagged else "vintages.curves", count=len(flagged))
-    return Chart(title, "int", "pct", layers, x_label=t("columns.months_on_book"))
-
-
-def _same_age_chart(result: Vintages, page: Page) -> Iterator[Chart]:
-    t = page.t
-    if result.early_warning and result.early_warning[-1].late_rate.value is not None:
-        newest = result.early_warning[-1]
-        layers = (
-            page.baseline_zone(),
-            Line([(row.cohort, row.late_rate) for row in _at_the_same_age(result)], t("columns.late_rate"), dots=True),
-            Level(newest.older_late_rate, t("legend.older")),
-        )
-        title = t(
-            "vintages.same_age", months_on_book=newest.months_on_book, cohort=newest.cohort, rate=newest.late_rate.value
-        )
-        yield Chart(title, "month", "pct", layers)
-
-
-SECTION = Section(Vintages, analyse, view, requests=[Histories()], checks=[EARLY_WARNING, LOST_LOANS], tiles=tiles)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from riskreport.metrics.rates import Estimate
 from riskreport.metrics.selection import SamplePlan, WhatIf
 from riskreport.months import Months
-from riskreport.sections.core import Status
+from riskreport.sections.core.checks import Status
 
 
 @dataclass(frozen=True)
