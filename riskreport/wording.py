@@ -117,7 +117,7 @@ class Words(string.Formatter):
 
     def _percent(self, share: float, decimals: int) -> str:
         """Never a flat 0% or 100% for a share that is not."""
-        while 0 < share < 1 and round(share * 100, decimals) in (0, 100) and decimals < 4:
+        while 0 < round(share, 12) < 1 and round(share * 100, decimals) in (0, 100) and decimals < 4:
             decimals += 1
         return self._digits(share, f",.{decimals}%")
 

@@ -4,41 +4,19 @@ import struct
 import uuid
 import zipfile
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
 import xlsxwriter
-from helpers import config, figures, full_config, portfolio, refusal, rows, states, without
+from helpers import config, figures, full_config, refusal, rows
+from saved_files import DATA, clean, csv, read, read_text
 
 from riskreport.errors import DataError
 
-DATA = portfolio(400, 4)
 DAYS = pd.to_datetime(DATA.date)
-
-
-@cache
-def clean():
-    return without(figures(full_config(DATA)))
-
-
-def read(source):
-    results = without(figures(full_config(source)))
-    results["reconciliation"]["set_aside"].clear()
-    return results
-
-
-def read_text(text, **source):
-    Path("loans.csv").write_bytes(text.encode())
-    return read({"path": "loans.csv", **source})
-
-
-def csv(frame=DATA, **options):
-    return frame.to_csv(index=False, lineterminator="\n", **options)
 
 
 def european(number):
@@ -149,13 +127,6 @@ def test_a_named_encoding(encoding):
     assert read({"path": "loans.csv", "encoding": encoding}) == clean()
 
 
-def test_a_broker_named_total_is_a_loan():
-    Path("a.csv").write_text(
-        "broker,date,decision,score,bad\nAcme,2024-01-15,yes,1,0\nTotal Finance,2024-01-15,no,1,\n"
-    )
-    assert states(figures(config("a.csv"))) == {"good": 1, "declined": 1}
-
-
 def test_zipped_and_gzipped_files():
     with zipfile.ZipFile("loans.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("export/loans.csv", csv())
@@ -241,20 +212,6 @@ def test_stray_quotes_in_an_unused_column_lose_no_row():
         read_text(csv(DATA.assign(note=notes, last=1)).replace("QUOTE", '"x'))
 
 
-def test_subtotals_and_notes_are_no_loans_even_with_no_date_or_decision():
-    Path("a.csv").write_text(
-        "channel,score,bad,amount\nTotal,,,60\nweb,1,0,10\nweb,2,1,10\nweb,2,0,10\nweb,2,0,10\nweb Total,,,40\n"
-        + "Total Finance,3,0,2\n" * 10
-        + "Source: the loan system,,,\n"
-    )
-    assert states(figures(config("a.csv", date=None, decision=None, amount="amount"))) == {"good": 13, "bad": 1}
-
-
-def test_a_last_row_that_happens_to_equal_a_sum_is_data():
-    Path("a.csv").write_text("bad,n,decision\n0,10,yes\n1,5,yes\n0,5,yes\n,20,no\n")
-    assert figures(config("a.csv", date=None, model=None, count="n"))["approval"]["rate"] == 0.5
-
-
 def test_real_numbers_among_text_keep_their_value_and_another_column_settles_thousands():
     def booked(**columns):
         data = pd.DataFrame({"date": "2024-01-15", "decision": "yes", "bad": 0, "score": 1} | columns)
@@ -302,37 +259,6 @@ def test_a_glob_skips_sparks_leftovers():
     DATA.to_parquet("out/part.parquet")
     DATA.assign(id=DATA.id + "x").to_parquet("out/_temporary/part.parquet")
     assert read("out/**/*.parquet") == read("out/*") == clean()
-
-
-def with_control_records(trailer, header="HDR|LOANS|20240501\n", frame=DATA, **options):
-    return header + csv(frame, sep="|", **options) + trailer
-
-
-@pytest.mark.parametrize(
-    "trailer",
-    ["T|400\n", "TRAILER000000402", "TRL|400|6123456.50||||||\n", "99|20240501|401\n\n\x1a", "EOF\n", "(400 rows)\n"],
-)
-def test_header_and_trailer_records_are_no_loans(trailer):
-    assert read_text(with_control_records(trailer)) == clean()
-    unnamed = "H|20240501\n" + csv(sep="|", header=False) + trailer
-    assert read_text(unnamed, columns=list(DATA)) == clean()
-
-
-def test_a_trailer_that_counts_more_rows_shows_a_file_cut_short():
-    Path("a.txt").write_text(with_control_records("T|400\n", frame=DATA[:300]))
-    assert "has 300 rows, but its trailer record counts 400" in str(refusal(config("a.txt")))
-
-
-def test_a_last_row_that_was_cut_is_no_trailer():
-    Path("a.txt").write_text(with_control_records("T401|2024-04-", frame=DATA.assign(id="T" + DATA.index.astype(str))))
-    assert "row 403: has 2 fields" in str(refusal(config("a.txt")))
-
-
-def test_rows_that_are_not_data_are_in_the_reconciliation():
-    Path("a.csv").write_text(csv() + f"Gesamt,,,,,,{DATA.amount.sum()},,\nSource: the loan system\n")
-    reconciliation = figures(config("a.csv"))["reconciliation"]
-    assert reconciliation["set_aside"] == [{"role": "applications", "reason": "not_data", "rows": 2}]
-    assert reconciliation["rows_read"] == 400
 
 
 def test_a_suffix_is_not_the_format():
@@ -383,24 +309,3 @@ def test_an_unused_name_may_stand_twice_in_the_header():
     twice = pd.concat([DATA.assign(memo="a"), DATA[[]].assign(memo="b")], axis=1)
     twice.to_excel("loans.xlsx", index=False)
     assert read_text(csv(twice)) == read("loans.xlsx") == read(twice) == clean()
-
-
-@pytest.mark.parametrize("trailer", ["TRL|1,200\n", "TRL20240501000001200\n"])
-def test_a_trailers_count_may_be_grouped_or_follow_a_date(trailer):
-    Path("a.txt").write_text(with_control_records(trailer))
-    assert "its trailer record counts 1,200" in str(refusal(config("a.txt")))
-
-
-@pytest.mark.parametrize("name", ["TR", "T. Brown", "End Street"])
-def test_a_last_row_that_starts_like_a_trailer_is_still_a_loan(name):
-    is_last = DATA.index == DATA.index[-1]
-    data = DATA.assign(note=np.where(is_last, "manual review", ""))
-    data.insert(0, "place", np.where(is_last, name, "DE"))
-    assert read_text(csv(data)) == clean()
-
-
-def test_a_rating_called_average_is_no_total():
-    data = DATA.dropna().assign(amount=lambda data: data.amount.mask(data.dti < 0.2))[["score", "amount", "bad"]]
-    data.insert(0, "rating", np.resize(["Good", "Average", "Poor"], len(data)))
-    data.to_csv("a.csv", index=False)
-    assert sum(states(figures(config("a.csv", date=None, decision=None))).values()) == len(data)

@@ -6,16 +6,6 @@ import pytest
 from helpers import MODEL, OUTCOME, alerts, config, figures, finding, portfolio, status
 
 import riskreport
-from riskreport.sections.assembly.summary import NAMED_BYTES, fitting_page_one
-from riskreport.sections.core import Status
-from riskreport.sections.core.results import Finding
-
-
-def test_page_one_names_only_alerts_and_only_so_many():
-    red = [Finding(f"a{n}", "a", Status.RED, "t" * 50, f"{n}" * 600, "Act.", standing=False) for n in range(20)]
-    green = Finding("g", "g", Status.GREEN, "g", "fine", None, standing=False)
-    _, named = fitting_page_one([*red, green])
-    assert len(named) == NAMED_BYTES // 50 and green not in named
 
 
 def test_a_challenger_gets_no_verdict_on_loans_that_are_all_good():

@@ -64,12 +64,12 @@ def test_page_one_of_the_demo_stands_alone_and_names_the_planted_faults(demo):
         "channel broker",
         "broker loans applied for since Jun 2025 go late 2.4 times as often",
         "The PD is right outside channel broker",
-        "debt_to_income",
-        "Overrides",
+        "Drift in Debt to income. Its distribution in Dec 2026 has shifted",
+        "Overrides. 7.2% of approvals in Dec 2026 were beyond the cutoff. It began in Jul 2026",
         "Champion against challenger",
     ]
     figures = [f"{results['approval']['rate']:.1%}", f"{results['book']['past_due'][2]['balance_rate']:.1%}"]
-    for expected in ("Action is needed", "Selection bias", "Outcomes are unknown for", *faults, *figures):
+    for expected in ("Action is needed", "Selection bias", "No outcome can be seen for", *faults, *figures):
         assert squeezed(expected) in first
     assert finding(results, "decay:champion")["status"] == "green"
 
@@ -83,11 +83,14 @@ def test_the_demos_random_test_finds_its_truth(demo, demo_truth):
 def test_the_pdf_has_contents_bookmarks_and_running_lines(demo):
     reader, pages = pypdf.PdfReader(demo.paths["pdf"]), pdf_pages(demo.paths["pdf"])
     assert 10 <= len(pages) <= 14
-    page = next(reader.get_destination_page_number(mark) for mark in reader.outline if mark.title == "Selection bias")
+    sections = [mark for marks in reader.outline if isinstance(marks, list) for mark in marks]
+    page = next(reader.get_destination_page_number(mark) for mark in sections if mark.title == "Selection bias")
     assert re.search(rf"Selectionbias\.+{page + 1}", pages[1])
     assert all("Simulateddata." in text and f"{number}/{len(pages)}" in text for number, text in enumerate(pages, 1))
     assert all(path.stat().st_size < 1_000_000 for path in demo.paths.values())
-    assert not re.search(r'(src|href)="(?!data:|#)|<script|url\((?!#)', demo.paths["html"].read_text("utf-8"))
+    assert not re.search(
+        r'src="(?!data:)|href="(?!data:)\w*:|<script|url\((?!#)', demo.paths["html"].read_text("utf-8")
+    )
 
 
 def test_python_gets_tables_and_a_notebook_display(demo):
@@ -188,7 +191,7 @@ def test_page_one_stays_one_page_under_long_labels_and_many_findings():
     data.loc[(data.date > "2024") & (data.index % 40 < 12) & data.bad.notna(), "bad"] = 1
     top = {"title": "A long title " * 8, "branding": {"paper": "Letter"}, "thresholds": {"min_segment": 50}}
     pages = pdf_pages(riskreport.run(full_config(data, top=top)).paths["pdf"])
-    assert "Selectionbias" in pages[0] and "Contents" in pages[1]
+    assert "Selectionbias" in pages[0] and "Terms:" in pages[0] and "Contents" in pages[1]
 
 
 def test_a_teams_own_look_sections_and_blocks():
@@ -219,6 +222,7 @@ def test_a_teams_own_look_sections_and_blocks():
         "findings",
         "gains",
         "rates",
+        "delinquency",
         "appendix",
     ]
     assert (

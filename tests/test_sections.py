@@ -13,6 +13,7 @@ from helpers import ROOT, config, full_config, portfolio
 from jinja2 import nodes
 
 import riskreport
+from riskreport.archive.folder import FILE_LINKS
 from riskreport.config import load_config
 from riskreport.counts import tabulator
 from riskreport.counts.cubes import Band, Category, Cube
@@ -35,7 +36,7 @@ class Months:
     ("changes", "message"),
     [
         ({"result": Months}, "Both rates and gains claim the key months"),
-        ({"checks": [overrides.OVERRIDES]}, "Both gains and overrides claim the check overrides"),
+        ({"checks": [overrides.OVERRIDES]}, "Both overrides and gains claim the check overrides"),
         ({"checks": [Check("new", limits=("no_such_limit",))]}, "no_such_limit, which is not under thresholds"),
     ],
 )
@@ -48,7 +49,8 @@ def test_sections_that_clash_are_refused(monkeypatch, changes, message):
 def test_stored_results_give_the_same_page_again(demo):
     stored = json.loads(demo.paths["json"].read_text("utf-8"))
     document = document_of(Results.read(stored), demo.settings)
-    assert render_page(document, stored, demo.settings) == demo.paths["html"].read_text("utf-8")
+    unlinked = FILE_LINKS.sub(b'<span id="files"></span>', demo.paths["html"].read_bytes())
+    assert render_page(document, stored, demo.settings) == unlinked.decode()
 
 
 @pytest.mark.parametrize(

@@ -85,10 +85,12 @@ def _place(cause: Cause, page: Page) -> str:
 def _chart(cause: Cause, page: Page) -> Chart:
     t = page.t
     points = [(row.month, row.ratio) for row in cause.months]
+    is_drawn = points and cause.since <= points[-1][0]
+    is_logged = any(event.month == cause.since for event in page.results.events)  # and so has a rule already
     layers = (
         Level(1, t("legend.as_expected")),
         Line(points, t(f"legend.{cause.kind}"), dots=True),
-        Rule(cause.since if points and cause.since <= points[-1][0] else None, t("legend.start")),
+        Rule(cause.since if is_drawn and not is_logged else None, t("legend.start")),
     )
     return Chart(
         t("causes.chart", place=_place(cause, page), ratio=cause.ratio, since=cause.since),

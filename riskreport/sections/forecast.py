@@ -143,11 +143,19 @@ def _verdict(study: Study, forecast: Forecast) -> Verdict:
         return FORECAST.unassessed("too_few")
     levels = study.thresholds.delinquency_ratio
     status = study.alert(rate.low / mature.value, levels, p=float(rate.low <= mature.high))
-    if not status.is_alert and rate.value / mature.value >= (levels.amber or levels.red or np.inf):
+    limit = levels.amber or levels.red
+    if not status.is_alert and rate.value / mature.value >= (limit or np.inf):
         status = Status.UNASSESSED
     wording = {Status.GREEN: "steady", Status.UNASSESSED: "unsure"}.get(status, "higher")
     verdict = FORECAST.verdict(
-        status, wording, months=forecast.months, mature=mature.value, rate=rate.value, low=rate.low, high=rate.high
+        status,
+        wording,
+        months=forecast.months,
+        mature=mature.value,
+        rate=rate.value,
+        low=rate.low,
+        high=rate.high,
+        limit=limit,
     )
     return verdict.not_green_under(study.search_doubt)
 

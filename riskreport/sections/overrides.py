@@ -20,7 +20,7 @@ from riskreport.counts.cells import Cells
 from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import Estimate, Rate, ratio, wilson
 from riskreport.metrics.tally import Mask
-from riskreport.months import month_name, parse_month
+from riskreport.months import month_name
 from riskreport.sections.core import Check, Page, Section, Study, Topic, Verdict
 
 OVERRIDES = Check("overrides", Topic.OTHER, ("override_share",), is_of_each_scorecard=True)
@@ -74,6 +74,7 @@ def analyse(study: Study) -> tuple[AgainstTheCutoff, list[Verdict]]:
 
 def _overrides(study: Study, scores: Scores) -> tuple[Overrides, Verdict]:
     rows = []
+    shares = {}
     latest = None
     for month, cells in scores.by_month.items():
         if scores.model.cutoff_risk(month) is not None:
@@ -82,9 +83,9 @@ def _overrides(study: Study, scores: Scores) -> tuple[Overrides, Verdict]:
             of_approvals = ratio(approved, cells.total(~cells.declined))
             of_those_inside = ratio(declined, cells.total(scores.sides(cells)[0]))
             rows.append(MonthRow(month_name(month), approved, of_approvals, declined, of_those_inside))
+            shares[month] = of_approvals
             if month == study.period:
                 latest = cells.rate(beyond, ~cells.declined & ~beyond)
-    shares = {parse_month(row.month): row.approved_beyond_share for row in rows}
     verdict = _verdict(study, latest, study.if_several(scores)).starting(shares)
     return Overrides(scores.name, rows, _performance(scores)), verdict
 

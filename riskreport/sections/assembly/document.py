@@ -78,7 +78,10 @@ def _findings(page: Page, summary: Summary) -> Iterator[Block]:
     results = page.results
     items = [(one, as_item(one, page)) for one in results.findings if not one.standing and not one.cause]
     rest = [(one, item) for one, item in items if item not in summary.in_full or len(item.evidence) > EVIDENCE_SHOWN]
-    yield paragraph(t("findings_page.continued" if any(item.action for _, item in rest) else "findings_page.none_left"))
+    if any(item.action for _, item in rest):
+        yield paragraph(t("findings_page.continued"))
+    else:
+        yield paragraph(t("findings_page.none_left" if summary.alerts else "findings_page.no_alert"))
     yield from (item for _, item in rest if item.action)
     yield paragraph(summary.resolved, summary.lapsed)
     column = columns_of(results.findings)

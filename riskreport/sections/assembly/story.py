@@ -30,7 +30,7 @@ def _what_happened(alerts: Sequence[Finding], page: Page) -> str:
     approval = page.results.of(Rates).approval
     if not approval.applications:
         return t("story.no_applications", month=page.results.period)
-    if approval.rate is None:
+    if approval.rate is None or approval.applications < page.thresholds.min_outcomes:
         return t("story.booked", month=page.results.period, booked=approval.booked)
     return t("story.approved", month=page.results.period, rate=approval.rate, applications=approval.applications)
 

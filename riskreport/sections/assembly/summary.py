@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from unicodedata import east_asian_width
 
 from riskreport.blocks import Item, Summary
 from riskreport.blocks.document import ACCEPTED_SHOWN, EVIDENCE_SHOWN
@@ -15,13 +16,13 @@ from riskreport.sections.core.scope import filter_text
 from riskreport.sections.core.selection import Selection
 from riskreport.sections.selection_bias.view import caveat
 
-# Room on page one, in bytes of UTF-8, which track width in Hangul too.
-PAGE_ONE_BYTES = 2500
-BESIDE_CHART_BYTES = 1250  # the first finding takes at least this much
-TILE_ROW_BYTES = 520
-NAMED_BYTES = 330
-ACCEPTED_BYTES = 150
-MARK_BYTES = 70  # the room that a finding's status takes
+# Room on page one, in Latin letters.
+PAGE_ONE_ROOM = 2500
+BESIDE_CHART_ROOM = 1250  # the first finding takes at least this much
+TILE_ROW_ROOM = 520
+NAMED_ROOM = 330
+ACCEPTED_ROOM = 150
+MARK_ROOM = 70  # the room that a finding's status takes
 TILES_ACROSS = 4
 
 
@@ -48,7 +49,7 @@ def summarise(page: Page) -> Summary:
     findings = told(page)
     alerts = [finding for finding in findings if finding.action]
     tiles = [
-        replace(tile, section=name)
+        replace(tile, section=tile.section or name)
         for name, section in load_sections().items()
         if section.tiles
         for tile in section.tiles(results.of(section.result), page)
@@ -56,7 +57,7 @@ def summarise(page: Page) -> Summary:
     story = story_of(alerts, page)
     caveats = list(caveat(page))
     scope = filter_text(page)
-    taken = -(-len(tiles) // TILES_ACROSS) * TILE_ROW_BYTES + _size(*story, *caveats, scope) - 1200
+    taken = -(-len(tiles) // TILES_ACROSS) * TILE_ROW_ROOM + _size(*story, *caveats, scope) - 1200
     in_full, named = _fitting(findings, page, taken)
     left_over = len(alerts) - len(in_full)
     resolved = [one.title for one in results.resolved]
@@ -94,25 +95,26 @@ def _verdict(findings: Sequence[Finding], page: Page) -> str:
 
 
 def _size(*texts: str | None) -> int:
-    return sum(len(text.encode()) for text in texts if text)
+    """A Hangul syllable is as wide as two letters."""
+    return sum(1 + (east_asian_width(letter) == "W") for text in texts if text for letter in text)
 
 
 def _fitting(findings: Sequence[Finding], page: Page, taken: int) -> tuple[list[Finding], list[Finding]]:
     """The findings that page one has room to give in full, and the further alerts that it can name."""
     in_full: list[Finding] = []
     named: list[Finding] = []
-    used = taken + min(sum(bool(one.accepted) for one in page.results.findings), ACCEPTED_SHOWN) * ACCEPTED_BYTES
+    used = taken + min(sum(bool(one.accepted) for one in page.results.findings), ACCEPTED_SHOWN) * ACCEPTED_ROOM
     has_alerts = any(finding.action for finding in findings)
     for finding in findings:
         adds_nothing = finding.check == stability.FEATURE_PSI.id or finding.message in (one.message for one in in_full)
         if not finding.action and (has_alerts or adds_nothing):
             continue
         item = as_item(finding, page)
-        size = sum(MARK_BYTES + _size(one.title, one.message) for one in (item, *item.evidence[:EVIDENCE_SHOWN]))
+        size = sum(MARK_ROOM + _size(one.title, one.message) for one in (item, *item.evidence[:EVIDENCE_SHOWN]))
         size += _size(item.action)
-        used += size if in_full else max(2 * size, BESIDE_CHART_BYTES)
-        if used <= PAGE_ONE_BYTES or not in_full:
+        used += size if in_full else max(2 * size, BESIDE_CHART_ROOM)
+        if used <= PAGE_ONE_ROOM or not in_full:
             in_full.append(finding)
-        elif finding.action and _size(*(one.title for one in (*named, finding))) <= NAMED_BYTES:
+        elif finding.action and _size(*(one.title for one in (*named, finding))) <= NAMED_ROOM:
             named.append(finding)
     return in_full, named

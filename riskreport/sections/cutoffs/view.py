@@ -37,7 +37,8 @@ def view(result: Cutoffs, page: Page) -> Iterator[Block]:
 
 def _since(page: Page) -> str:
     """The month in which today's cutoff came into force, if the config dates it."""
-    starts = [month_name(month) for month in page.settings.models[page.model or ""].cutoff if month != UNDATED]
+    model = page.settings.models.get(page.model or "")
+    starts = [month_name(month) for month in (model.cutoff if model else ()) if month != UNDATED]
     since = max((month for month in starts if month <= page.results.period), default=None)
     return page.t("cutoffs.since", month=since) if since else ""
 

@@ -99,6 +99,7 @@ def tiles(result: Selection, page: Page) -> Iterator[Tile]:
         value=page.show(auroc.value, "auc"),
         dates=t("tiles.loans_of", months=model.judged) if model.judged.from_ else t("tiles.none_mature"),
         notes=notes or [page.why(model.auroc.reason)],
+        section="ranking",
         trend=[] if is_complete and flag.gap.value else [row.auroc.value for row in model.months],
     )
 
