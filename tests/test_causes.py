@@ -96,7 +96,7 @@ def test_without_a_tape_the_search_runs_on_mature_outcomes():
     results = figures(config(data.assign(bad=data.bad.mask(is_hit, 1)), segments=["channel"], top=top))
     assert causes(results) == [("new_loans", "channel", "web", "2025-06")]
     message = finding(results, "segment_delinquency:channel=web")["message"]
-    assert "since Jun 2025 go bad" in message and "Logged for May 2025: New <site>." in message
+    assert "since Jun 2025 go bad" in message and "The team’s note for May 2025: New <site>." in message
 
 
 def test_a_rise_that_the_baseline_has_rolled_over_is_still_an_alert():

@@ -63,7 +63,7 @@ def test_page_one_of_the_demo_stands_alone_and_names_the_planted_faults(demo):
     faults = [
         "channel broker",
         "broker loans applied for since Jun 2025 go late 2.4 times as often",
-        "The PD is right outside channel broker",
+        "In channel broker the PD expected",
         "Drift in Debt to income. Its distribution in Dec 2026 has shifted",
         "Overrides. 7.2% of approvals in Dec 2026 were beyond the cutoff. It began in Jul 2026",
         "Champion against challenger",
