@@ -79,14 +79,15 @@ def hardest(rows, path):
 
 
 def wide(rows, path):
-    """200 more columns of numbers, f0 to f199, and four more scores."""
+    """200 more columns of numbers, f0 to f199, four more scores, and 20 columns of 5 to 24 labels, g0 to g19."""
     import numpy as np
     import pandas as pd
 
     random, data = np.random.default_rng(1), frame(rows)
     extra = pd.DataFrame(random.normal(size=(rows, 200)).round(3)).add_prefix("f")
     scores = {f"score{number}": data.score + random.integers(-30, 30, rows) for number in range(4)}
-    data = pd.concat([data.assign(**scores), extra], axis=1)
+    labels = {f"g{number}": random.choice(list("abcdefghijklmnopqrstuvwx")[: 5 + number], rows) for number in range(20)}
+    data = pd.concat([data.assign(**scores, **labels), extra], axis=1)
     data.to_parquet(path) if path.suffix == ".parquet" else data.to_csv(path, index=False)
 
 
@@ -98,17 +99,36 @@ def snapshots(rows, path):
         data.iloc[max(0, number * size - size // 10) : (number + 1) * size].to_csv(path / f"{number}.csv", index=False)
 
 
-def monthly_files(rows, path):
+def monthly_files(rows, path, months=36):
     """So many applications over 36 months, and their tape, as a CSV file of each for each month."""
     from benchmarks.lender import simulate
 
-    lender = simulate(1, rows)
+    lender = simulate(1, rows, months)
     path.mkdir()
     applications = lender.applications.drop(columns=["went_bad", "funded_on"])
     for month, own in applications.groupby(applications.date.dt.to_period("M")):
         own.to_csv(path / f"applications_{month}.csv", index=False)
     for month, own in lender.tape.groupby("month"):
         own.to_csv(path / f"tape_{month:%Y-%m}.csv", index=False)
+
+
+def more_monthly_files(rows, path):
+    """Those of 2 million applications, many times over with new ids."""
+    import pyarrow.compute as pc
+    import pyarrow.csv
+
+    path.mkdir()
+    for file in dataset(monthly_files, 2_000_000, "").iterdir():
+        table = pyarrow.csv.read_csv(file)
+        options = pyarrow.csv.WriteOptions(quoting_style="none")
+        with pyarrow.csv.CSVWriter(path / file.name, table.schema, write_options=options) as writer:
+            for first in range(0, rows, 2_000_000):
+                writer.write_table(table.set_column(0, "id", pc.add(table["id"], first)))
+
+
+def decade(rows, path):
+    """As `monthly_files`, over ten years."""
+    monthly_files(rows, path, months=120)
 
 
 def monthly_files_config(folder):

@@ -1,10 +1,11 @@
 """Shapes of data other than the targets', from the command line and from Python: python -m benchmarks.shapes"""
 
+import json
 import tempfile
 import time
 
-from benchmarks.datasets import dataset, frame, plain, snapshots, tape, wide
-from benchmarks.timing import apart, bench_config, ours, prepare, row
+from benchmarks.datasets import dataset, decade, frame, monthly_files_config, plain, snapshots, tape, wide
+from benchmarks.timing import WORK, apart, bench_config, ours, prepare, row
 
 
 def tape_config(folder):
@@ -16,18 +17,48 @@ def tape_config(folder):
     }
 
 
+def ten_portfolios(data):
+    paths = [WORK / f"{data.stem}_{name}.yaml" for name in "abcdefghij"]
+    for path in paths:
+        path.write_text(json.dumps(bench_config(data, keep={"g5": [path.stem[-1]]})))
+    return {"portfolios": list(map(str, paths))}
+
+
+def chosen_and_derived(data):
+    """Each new column stands in for one of the usual."""
+    ratio = {"new": {"of": "x5", "divided_by": "amount"}}
+    bands = {"new": {"of": "amount", "edges": [5000, 9000]}}
+    return {
+        "The usual columns, Parquet": bench_config(data),
+        "With a filter": bench_config(data, keep={"amount": {"at_least": 1000}}),
+        "With derived bands": bench_config(data, derived=bands, segments=["channel", "region", "new"]),
+        "With a derived ratio": bench_config(data, derived=ratio, features=["x1", "x2", "x3", "x4", "new"]),
+    }
+
+
 def configs(rows):
     columns = dataset(wide, rows, ".parquet")
     five_models = bench_config(columns)
     five_models["models"] |= {
         f"rival{number}": {"score": f"score{number}", "higher_is": "safer"} for number in range(4)
     }
+    scorecards = bench_config(columns)
+    champion = scorecards["models"]["champion"]
+    scorecards["models"] = {name: champion | {"applies_to": {"g0": [name]}} for name in "abcde"}
+    usual = bench_config(dataset(plain, rows, ".parquet"))
     return {
-        "The usual columns, Parquet": bench_config(dataset(plain, rows, ".parquet")),
+        "The usual columns, Parquet": usual,
         "100 features, Parquet": bench_config(columns, features=[f"f{number}" for number in range(100)]),
         "200 unused columns, CSV": bench_config(dataset(wide, rows, ".csv")),
         "500 overlapping CSV snapshots": bench_config(f"{dataset(snapshots, rows, '')}/*.csv", id="id"),
         "5 models, Parquet": five_models,
+        "5 scorecards, Parquet": scorecards,
+        "20 segments, Parquet": bench_config(columns, segments=[f"g{number}" for number in range(20)]),
+        "A protected column and economics": bench_config(usual["applications"]["source"], protected=["region"])
+        | {"economics": {"margin": 0.09, "loss_given_default": 0.7}},
+        "10 portfolios over one Parquet file": ten_portfolios(columns),
+        "10 years of CSV snapshots with a tape": apart(monthly_files_config, dataset(decade, rows, "")),
+        "In Korean": usual | {"language": "ko"},
     }
 
 
@@ -47,6 +78,8 @@ def main():
     for rows in (100_000, 1_000_000):
         for shape, config in configs(rows).items():
             row(shape, f"{rows:,}", ours(config), ours(config, from_python=True))
+    for shape, config in chosen_and_derived(dataset(plain, 10_000_000, ".parquet")).items():
+        row(shape, "10,000,000", ours(config), ours(config, from_python=True))
     for rows in (5_000_000, 50_000_000):
         config = tape_config(dataset(tape, rows, ""))
         row("A tape in 36 Parquet files", f"{rows:,}", ours(config), ours(config, from_python=True))

@@ -5,15 +5,19 @@ from benchmarks.datasets import dataset, european, frame, partitioned, plain
 from benchmarks.timing import apart, bench_config, ours, prepare, row
 
 
-def fill(url, options, rows):
-    import fsspec
-
+def fill_postgres(url, rows):
     types = dict.fromkeys(("channel", "region", "product"), "text") | {
         "date": "date",
         "score": "int",
         "approved": "int",
     }
     servers.fill_postgres(url, f"loans_{rows}", frame(rows), types)
+
+
+def fill(url, options, rows):
+    import fsspec
+
+    fill_postgres(url, rows)
     fsspec.filesystem("s3", **options).put(str(dataset(plain, rows, ".csv")), f"loans/{rows}.csv")
 
 

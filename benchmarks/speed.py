@@ -1,6 +1,6 @@
 """The speed targets, side by side with the peers: python -m benchmarks.speed [--quick | --huge]
 
---quick leaves out NannyML and Evidently. --huge adds 100 million rows, which need about 25 GB of disk.
+--quick leaves out NannyML and Evidently. --huge adds 100 million flat rows, which need about 25 GB of disk.
 """
 
 import subprocess
@@ -8,7 +8,18 @@ import sys
 import time
 import venv
 
-from benchmarks.datasets import dataset, hardest, monthly_files, monthly_files_config, plain, repeated
+from benchmarks import servers
+from benchmarks.datasets import (
+    dataset,
+    hardest,
+    monthly_files,
+    monthly_files_config,
+    more_monthly_files,
+    plain,
+    repeated,
+    wide,
+)
+from benchmarks.sources import fill_postgres
 from benchmarks.timing import PEERS, WORK, apart, bench_config, cost_of, median, ours, prepare, row
 
 REPEATS, MILLION = 3, 1_000_000
@@ -39,6 +50,11 @@ def against_the_script(label, data, all_formats=("html",), **applications):
     return mine[0]
 
 
+def against_ourselves(label, config, usual):
+    mine, theirs = map(median, zip(*((ours(config), ours(usual)) for _ in range(REPEATS)), strict=True))
+    row(label, mine, theirs, f"{mine.seconds / theirs.seconds:.1f} times as long")
+
+
 def auroc_from_arrays():
     import numpy as np
     from sklearn.metrics import roc_auc_score
@@ -58,24 +74,6 @@ def auroc_from_arrays():
     return np.median([list(map(seconds, calls)) for _ in range(REPEATS)], axis=0).tolist()
 
 
-def selection_bias_seconds(data):
-    """What the evidence, the flag, the decay test and the cutoff table add once the ranking has been counted."""
-    from datetime import date
-
-    from riskreport.config import load_config
-    from riskreport.sections import cutoffs, decay, selection_bias
-    from riskreport.sections.assembly.analysis import count
-    from riskreport.sections.core import Study
-
-    config = load_config(bench_config(data))
-    study = Study(config.settings, count(config, None, date.today()))
-    assert len(study.portfolio.live.loans.risk)
-    started = time.perf_counter()
-    for section in (selection_bias, decay, cutoffs):
-        section.SECTION.analyse(study)
-    return time.perf_counter() - started
-
-
 def main():
     prepare()
     ours(bench_config(dataset(plain, 100_000, ".csv")), "html,pdf")  # fills the font and template caches
@@ -86,9 +84,18 @@ def main():
     large, hard = dataset(plain, 10 * MILLION, ".parquet"), dataset(hardest, 10 * MILLION, ".parquet")
     against_the_script("10 million Parquet rows", large, ("html", "html,pdf"))
     against_the_script("Shuffled, text ids, distinct scores", hard, id="id")
-    row("Of which selection bias, decay and cutoffs", f"{apart(selection_bias_seconds, hard):.2f} s")
     for rows in (100_000, 2 * MILLION):
         against_the_script(f"{rows:,} applications with a tape, in CSV files", dataset(monthly_files, rows, ""))
+    longest = apart(monthly_files_config, dataset(more_monthly_files, 20 * MILLION, ""))
+    row("20 million applications with a tape, one run", ours(longest))
+    features = bench_config(dataset(wide, MILLION, ".parquet"), features=[f"f{number}" for number in range(100)])
+    against_ourselves(
+        "100 features, 1 million Parquet rows", features, bench_config(dataset(plain, MILLION, ".parquet"))
+    )
+    with servers.postgres() as url:
+        apart(fill_postgres, url, MILLION)
+        query = {"url": url, "query": f"select * from loans_{MILLION}"}
+        against_ourselves("PostgreSQL, 1 million rows", bench_config(query), bench_config(medium))
     seconds, theirs = apart(auroc_from_arrays)
     row(
         "AUROC on 10 million scores, against scikit-learn",

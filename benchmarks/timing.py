@@ -79,7 +79,7 @@ def ours(config, formats="html", *, from_python=False):
         path.write_text(json.dumps(config))
         if from_python:
             return cost_of(sys.executable, "-c", FROM_PYTHON, path, folder, formats)
-        return cost_of(sys.executable, "-m", "riskreport", "run", path, "--format", formats)
+        return cost_of(sys.executable, "-m", "riskreport", "run", path, "--format", formats, "--out", folder)
 
 
 def row(*cells):

@@ -15,13 +15,14 @@ from riskreport.counts.distributions import Distribution, segment_distribution
 from riskreport.counts.planner import Dimension, Planner, Request
 from riskreport.counts.segments import Segment
 from riskreport.loans.labels import categories, identifies_people
-from riskreport.loans.queries import bin_of, fetch, fetch_row, small
+from riskreport.loans.queries import bin_of, fetch, fetch_columns, fetch_row, small
 from riskreport.metrics.stability import decile_edges
 from riskreport.metrics.tally import Floats, Integers, Mask, Mass
 from riskreport.names import BLANKS, label_key, numbers_among
 from riskreport.sources.numbers import loose_numbers
 
 MOST_WORDS = 20
+MANY_LINES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,13 @@ class _Feature:
 
     def _values_in(self, months: Sequence[int]) -> tuple[Floats, Mass]:
         rows = self.planner.rows.keeping(self.field).during(months).fitted(self.field)
-        columns, mass = rows.where(~nw.col(self.field).is_null()).by(self.field)
-        return columns[self.field], mass
+        rows = rows.where(~nw.col(self.field).is_null())
+        if rows.measures.keys() & {"rows", "mass"} or not rows.rarely_repeats(self.field, MANY_LINES):
+            columns, mass = rows.by(self.field)
+            return columns[self.field], mass
+        every_row = fetch_columns(rows.frame.select(self.field))[self.field]
+        values, counts = np.unique(every_row, return_counts=True)  # far quicker than grouping such values
+        return values, Mass.of(counts)
 
     def is_mostly_numbers(self) -> bool:
         """Many numbers and a few words, such as Exempt. Otherwise the values are categories."""
@@ -163,7 +169,7 @@ class _Feature:
     def _bins(self, values: Floats, mass: Mass, in_baseline: Mask) -> _Bins:
         """From the values of the baseline and of the period, in which a code may be new."""
         kept = np.flatnonzero(np.isfinite(values) & (mass.total > 0))
-        distinct, position = np.unique(values[kept], return_inverse=True)
+        distinct, position = _distinct(values[kept])
         rows = mass[kept].by(position, len(distinct)).rows
         if _are_ids(distinct, rows):
             raise identifies_people(self.planner.joined.applications.table, self.field)
@@ -173,6 +179,13 @@ class _Feature:
         baseline = mass[kept].where(in_baseline[kept]).by(position, len(distinct)).total
         real = (baseline > 0) & ~np.isin(distinct, codes)
         return _Bins(decile_edges(distinct[real], baseline[real]), codes)
+
+
+def _distinct(values: Floats) -> tuple[Floats, Integers]:
+    """In rising order, and each value's position among them."""
+    if (values[1:] > values[:-1]).all():
+        return values, np.arange(len(values))
+    return np.unique(values, return_inverse=True)
 
 
 def _reach_far_outside(lowest: float, highest: float, values: Floats) -> bool:

@@ -27,6 +27,9 @@ from riskreport.months import month_of
 from riskreport.sources import Engine, open_engine
 from riskreport.sources.remote import ChangedError, with_retries
 
+# Up to this size, holding the rows costs less than reading them for each count. A join holds them already.
+KEPT_ROWS, KEPT_CELLS = 2_000_000, 150_000_000
+
 
 @dataclass(frozen=True)
 class Portfolio:
@@ -72,6 +75,10 @@ def _from_steady_files(config: Config, requests: Sequence[Request[Any]], period:
 
 
 def _count(engine: Engine, settings: Settings, joined: Joined, requests: Sequence[Request[Any]]) -> Portfolio:
+    frame = joined.applications.frame.drop("id", "loan_id", "file", "snapshot", "row", strict=False)
+    lines = joined.applications.survey.total("rows")
+    if not joined.records and lines <= KEPT_ROWS and lines * len(frame.columns) <= KEPT_CELLS:
+        joined = joined.with_frame(engine.keep(frame))
     everything = _tabulator(joined, settings, engine.max_scores)
     totals, ledger = count_totals(everything, joined.ledger, len(settings.models))
     if held := unresolved_months(totals, settings):

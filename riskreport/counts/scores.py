@@ -13,14 +13,12 @@ from riskreport.counts.cells import Cells
 from riskreport.counts.codes import far_codes
 from riskreport.counts.tabulator import Tabulator
 from riskreport.loans.calendar import Span, model_span
-from riskreport.loans.queries import count_groups, fetch_row
+from riskreport.loans.queries import fetch_row
 from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.metrics.tally import Mask, Tally
 from riskreport.names import label_key
 from riskreport.sources import Table
 from riskreport.sources.fields import cell_error
-
-SAMPLE = 100_000  # rows, to see whether scores repeat
 
 
 @dataclass(frozen=True)
@@ -141,9 +139,7 @@ def count_scores(
         keys["has_pd"] = ~pd.is_null()
         sums["pd"] = rows.weighted(pd)
     own = rows.during([month for month in span.months if model.covers(month)]).with_columns(**keys)
-    rarely_repeat = (
-        SAMPLE < rows.lines <= rows.max_groups and count_groups(own.frame.head(SAMPLE), ["risk"]) > 0.9 * SAMPLE
-    )
+    rarely_repeat = own.rarely_repeats("risk")
     fitted = own.fitted("risk", ["month"], model.stated_risks)
     is_grouped = fitted is not own
     cells = replace(fitted, keys_rarely_repeat=rarely_repeat).cells(*keys, sums=sums, order=["month", "risk"])

@@ -25,6 +25,8 @@ from riskreport.sources import Frame
 
 Sums = dict[str, nw.Expr]
 
+SAMPLE = 100_000  # rows
+
 
 @dataclass(frozen=True)
 class Tabulator:
@@ -78,6 +80,12 @@ class Tabulator:
             if (coarser := self.with_columns(**{column: rounded})).fits(*keys, column, limit=limit):
                 break
         return coarser
+
+    def rarely_repeats(self, column: str, fewest_lines: int = SAMPLE) -> bool:
+        """Judged from a sample, and only where every row may come back."""
+        if not fewest_lines < self.lines <= self.max_groups:
+            return False
+        return count_groups(self.frame.head(SAMPLE), [column]) > 0.9 * SAMPLE
 
     def fits(self, *keys: str, limit: int = 0) -> bool:
         limit = limit or self.max_groups

@@ -62,12 +62,15 @@ def count_book(
     `balances` is the sum of the tape's balances.
     """
     records = tape.records.with_columns(loans=number(1))
+    accounts = histories.with_columns(loans=number(1))
     if masses is not None:
         loans = nw.col("mass").fill_null(1.0)
         records = tape.records.join(masses, on="loan", how="left")
         records = records.with_columns(loans=loans, balance=nw.col("balance") * loans)
         totals = fetch_row(records, loans=nw.col("loans").sum(), balances=nw.col("balance").sum())
         records = records.with_columns(loans=exactly_summable(nw.col("loans"), totals["loans"]))
+        accounts = histories.join(masses, on="loan", how="left")
+        accounts = accounts.with_columns(loans=exactly_summable(loans, totals["loans"]))
         balances = totals["balances"]
     summed = records.with_columns(
         balance=exactly_summable(nw.col("balance"), balances),
@@ -77,37 +80,41 @@ def count_book(
     standing = fetch_columns(by_bucket.agg(nw.col("loans", "balance", "with_balance").sum(), accounts=nw.len()))
 
     last = tape.months[-1]
-    month = nw.col("month")
-    moves = _moves(records.filter(month == last - 1), records.filter(month == last), month + 1)
+    moves = accounts.select("loans", before="bucket_before", bucket=nw.col("bucket_now").fill_null(GONE))
+    moves = moves.filter(~nw.col("before").is_null())
     moved = fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum()))
-    exits = _exits(engine, tape, records, histories)
+    eventful = engine.keep(_eventful(tape, records, histories))
+    exits = _exits(tape, eventful)
     return Book(
         standing,
         exits,
         moved,
         bool(outcome.closed) or _shows_closings(exits, last),
-        count_money(engine, tape, records, histories, outcome),
+        count_money(engine, tape, eventful.filter(nw.col("is_troubled")), outcome),
     )
 
 
-def _moves(before: Frame, after: Frame, next_month: nw.Expr) -> Frame:
-    earlier = before.rename({"bucket": "before"}).with_columns(month=next_month)
-    moves = earlier.join(after.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
-    return moves.with_columns(nw.col("bucket").fill_null(GONE))
-
-
-def _exits(engine: Engine, tape: Tape, records: Frame, histories: Frame) -> Columns:
-    # Most loans are open without a break. Then only their last open month and the next can hold an exit.
-    month = nw.col("month")
+def _eventful(tape: Tape, records: Frame, histories: Frame) -> Frame:
+    """All the records of loans that were ever in trouble, and any others that can hold an exit, from `since` on."""
+    # Most loans are open without a break. Then only their last open month and the next can hold one.
     last_open = nw.col("last_open")
-    last = tape.months[-1]
     is_unbroken = nw.col("months_open") == last_open - nw.col("first") + 1
-    leaving = histories.filter(~is_unbroken | (last_open < last))
-    leaving = leaving.select("loan", "last", since=nw.when(is_unbroken).then(last_open).otherwise(nw.col("first")))
-    ends = records.join(leaving, on="loan").filter(month >= nw.col("since"))
-    ends = engine.keep(ends.select("loan", "month", "bucket", "loans", "last"))
+    since = nw.when(is_unbroken).then(last_open).otherwise(nw.col("first"))
+    loans = histories.with_columns(since=nw.when(~is_unbroken | (last_open < tape.months[-1])).then(since))
+    is_troubled = nw.col("is_troubled")
+    loans = loans.filter(is_troubled | ~nw.col("since").is_null())
+    loans = loans.select("loan", "applied", "start", "last", "since", "written_off_in", is_troubled)
+    records = records.drop("outcome", "days", "is_repaid", "has_balance").join(loans, on="loan")
+    return records.filter(is_troubled | (nw.col("month") >= nw.col("since")))
 
-    moves = _moves(ends.filter(nw.col("bucket") < CLOSED, month < last), ends, tape.after(month))
+
+def _exits(tape: Tape, eventful: Frame) -> Columns:
+    month = nw.col("month")
+    ends = eventful.filter(month >= nw.col("since"))
+    were_open = ends.filter(nw.col("bucket") < CLOSED, month < tape.months[-1])
+    earlier = were_open.select("loan", "loans", "last", before="bucket", month=tape.after(month))
+    moves = earlier.join(ends.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
+    moves = moves.with_columns(nw.col("bucket").fill_null(GONE))
     comes_back = (nw.col("bucket") == GONE) & (nw.col("last") > month)
     moves = moves.with_columns(bucket=nw.when(comes_back).then(small(ABSENT)).otherwise(nw.col("bucket")))
     exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "before", "bucket")

@@ -33,7 +33,6 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
     loans = tape.spans.join(_applications_by_loan(applications, settings), on="loan", how="left")
     loans = engine.keep(loans.with_columns(start=_start(loans, tape, settings)))
 
-    kept = ("start", "applied")
     age = nw.col("age")
     month = nw.col("month")
     days = nw.col("days")
@@ -43,12 +42,10 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
     is_known = (nw.col("outcome") != int(OutcomeCode.UNKNOWN)) | nw.col("is_repaid")
     is_paid_off = nw.col("is_repaid") | ((bucket == CLOSED) & (days < BUCKETS[1]))
     marked = (
-        tape.records.join(loans.select("loan", *kept), on="loan")
+        tape.records.join(loans.select("loan", "start"), on="loan")
         .with_columns(age=month - nw.col("start"))
         .select(
             "loan",
-            "month",
-            *kept,
             first_bad=nw.when(is_bad).then(age),
             first_late=nw.when(is_bad | ((age >= 0) & (days >= BUCKETS[1]))).then(age),
             first_known=nw.when((age >= 0) & is_known).then(age),
@@ -64,15 +61,13 @@ def loan_histories(engine: Engine, applications: Frame, tape: Tape, settings: Se
         )
     )
     summary = marked.group_by("loan").agg(
-        nw.col(*kept, "first_bad", "first_late", "first_known", "written_off_in").min(),
+        nw.col("first_bad", "first_late", "first_known", "written_off_in").min(),
         *(nw.col(name).sum() for name in path_names(window)),
         nw.col("last_seen", "last_known", "last_past_due", "last_closed", "last_open").max(),
         nw.col("bucket_before", "bucket_now", "is_troubled").max(),
-        first=month.min(),
-        last=month.max(),
         months_open=nw.col("last_open").count(),
     )
-    return engine.keep(summary)
+    return engine.keep(summary.join(loans.select("loan", "start", "applied", "first", "last"), on="loan"))
 
 
 def _applications_by_loan(applications: Frame, settings: Settings) -> Frame:

@@ -24,19 +24,17 @@ class Money:
     unseen_write_offs: bool  # the tape begins with some, whose month it cannot show
 
 
-def count_money(engine: Engine, tape: Tape, records: Frame, histories: Frame, outcome: Outcome) -> Money | None:
-    """`records` are the tape's, with the `loans` that each stands for and their balances scaled by that."""
+def count_money(engine: Engine, tape: Tape, records: Frame, outcome: Outcome) -> Money | None:
+    """`records` are the troubled loans', with the `loans` that each stands for and their balances scaled by that."""
     if not (outcome.balance or outcome.written_off_amount):
         return None
-    troubled = histories.filter(nw.col("is_troubled")).select("loan", "applied", "start", "last", "written_off_in")
-    records = engine.keep(records.join(troubled, on="loan"))
     written_off = recovered = None
     has_unseen = False
     if outcome.written_off_amount:
         written_off, has_unseen = _monthly(records, "written_off_amount", tape, outcome)
     elif outcome.also_bad:
         written_off = _last_balances(records).filter(nw.col("month") > tape.months[0])
-        has_unseen = bool(fetch_row(troubled, old=tally(nw.col("written_off_in") == tape.months[0]))["old"])
+        has_unseen = bool(fetch_row(records, old=tally(nw.col("written_off_in") == tape.months[0]))["old"])
     if outcome.recovered:
         recovered = _monthly(records, "recovered", tape, outcome)[0]
     return Money(

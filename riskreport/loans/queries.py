@@ -14,6 +14,8 @@ from riskreport.sources import Frame
 
 Columns = dict[str, NDArray[Any]]
 
+UNBRANCHED_EDGES = 12  # comparing with each of so few is quicker than a search
+
 
 def fetch(frame: Frame) -> Any:
     """An aggregate's rows, as an Arrow table."""
@@ -116,8 +118,9 @@ def bin_of(column: str, edges: NDArray[np.float64], blank: int) -> nw.Expr:
     """The bin whose upper end, inclusive, is the first edge not below the value."""
 
     def search(low: int, high: int) -> nw.Expr:
-        if low == high:
-            return small(low)
+        if high - low < UNBRANCHED_EDGES:
+            above = [(nw.col(column) > number(edge)).cast(nw.Float32) for edge in edges[low:high]]
+            return sum(above, nw.lit(float(low), nw.Float32)).cast(nw.Int8)
         middle = (low + high) // 2
         return (
             nw.when(nw.col(column) <= number(edges[middle]))

@@ -9,6 +9,7 @@ from riskreport.names import plain_number
 from riskreport.wording import BLANK, Words
 
 SHORT_TEXT = 13  # characters; it is kept on one line
+LONG_WORD = 20
 UNBROKEN_ROWS = 13  # so few are kept on one page
 
 
@@ -98,7 +99,10 @@ def _text(cell: Cell, column: Column, words: Words) -> CellText:
         return CellText(text, "l", status=str(cell))
     if is_number(column):
         return CellText(text, "w" if isinstance(cell, str) else "")
-    return CellText(text, "l" if column.style == "month" or len(text) < SHORT_TEXT else "l w")
+    if column.style == "month" or len(text) < SHORT_TEXT:
+        return CellText(text, "l")
+    # Laying out a cell that may break anywhere is slow, so only a long word gets that.
+    return CellText(text, "l w anywhere" if max(map(len, text.split()), default=0) > LONG_WORD else "l w")
 
 
 def _estimate_text(estimate: Estimate, style: str, words: Words) -> CellText:

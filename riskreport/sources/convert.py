@@ -80,6 +80,8 @@ class Converter:
         text = as_text(cells)
         if self.fields[alias].kind is not Kind.ID:
             return text
+        if alias in self.whole_ids and (whole := _whole_numbers(text)) is not None:
+            return whole
         text = pc.utf8_trim_whitespace(text)
         if alias in self.whole_ids and (whole := _whole_numbers(text)) is not None:
             return whole
@@ -151,9 +153,12 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def _whole_numbers(text: pa.Array) -> pa.Array | None:
     """The ids as integers, if each would be written back as it stands."""
-    if pc.any(pc.and_(pc.less(text, "1"), pc.not_equal(text, "0"))).as_py():  # a sign or a leading zero
-        return None
     try:
-        return text.cast(pa.int64())
+        pc.cast(text[:1], pa.int64())  # so that a column of text fails at once
+        whole = text.cast(pa.int64())
     except pa.ArrowInvalid:
         return None
+    _, offsets, characters = text.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(text), text.offset * 4)
+    is_odd = np.frombuffer(characters or b"0", np.uint8).take(starts, mode="clip") < ord("1")  # a sign or a zero
+    return None if pc.any(pc.not_equal(text.filter(is_odd), "0")).as_py() else whole

@@ -60,7 +60,10 @@ def _rows(file: File, source: Source, layout: _Layout) -> Iterator[tuple[Rows, i
     count = 0
     held = None  # until it is known whether it is the last
     for columns, numbers in _batches(file, source, layout, misfits):
-        filled = np.array([column.is_valid().to_numpy(zero_copy_only=False) for column in columns])
+        filled = np.ones((len(columns), len(numbers)), bool)
+        for position, column in enumerate(columns):
+            if column.null_count:
+                filled[position] = column.is_valid().to_numpy(zero_copy_only=False)
         if not filled.any():
             continue
         if held:
@@ -208,7 +211,7 @@ def _batches(
     names = [str(position) for position in range(layout.width)]
     delivered = 0
     # Small blocks keep a small file's memory low; large ones keep a large file's overhead low.
-    block_size = limits.LINE_BYTES * (4 if file.path.stat().st_size > 20_000_000 else 1)
+    block_size = limits.LINE_BYTES * (4 if file.path.stat().st_size > 2_000_000 else 1)
     try:
         with _open(file) as stream:
             for batch in pyarrow.csv.open_csv(

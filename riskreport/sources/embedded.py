@@ -37,6 +37,7 @@ def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
             "memory_limit": f"{choice.memory_mb}MB",
             "temp_directory": f"{scratch}/spill",
             "preserve_insertion_order": False,
+            "enable_external_file_cache": False,  # the system caches local files already
         }
         try:
             with duckdb.connect(config=options) as connection:

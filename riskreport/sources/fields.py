@@ -139,7 +139,7 @@ def absent_fields(found: Container[str], fields: Fields, file: str, header: Sequ
 
 def to_array(values: Sequence[Any]) -> pa.Array:
     """Python values as one array. Mixed types give a struct of each value's `text`, and its `number` if it is one."""
-    if len({type(value) for value in values} - {type(None)}) <= 1:
+    if len(set(map(type, values)) - {type(None)}) <= 1:
         try:
             return pa.array(values)
         except (pa.ArrowException, OverflowError):

@@ -9,6 +9,7 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,8 @@ from riskreport.sources.convert import Converter
 from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, Request, absent_fields
 from riskreport.sources.file_order import date_in_name
 from riskreport.sources.files import File
+
+Item = TypeVar("Item")
 
 ROW_GROUP = 120_000
 _READERS = {".sas7bdat": "sas"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet")
@@ -96,8 +99,13 @@ def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> li
     while True:
         staged = [Staged() for _ in parts]
         try:
-            with closing(_read_ahead(parts)) as blocks:
-                _write(_converted(blocks, parts, converter, staged), converter, target)
+            # Parsing, converting and writing each have a thread.
+            blocks = ((position, block) for position, part in enumerate(parts) for block in part.read(part.stored))
+            with (
+                closing(_ahead(blocks)) as parsed,
+                closing(_ahead(_converted(parsed, parts, converter, staged))) as typed,
+            ):
+                _write(typed, converter, target)
             converter.finish()
         except ReadAgainError:
             continue
@@ -111,7 +119,7 @@ def _schema(converter: Converter) -> pa.Schema:
 
 def _converted(
     blocks: Iterator[tuple[int, Block]], parts: list[Part], converter: Converter, staged: list[Staged]
-) -> Iterator[pa.RecordBatch]:
+) -> Generator[pa.RecordBatch, None, None]:
     for position, block in blocks:
         part = parts[position]
         size = len(block.rows)
@@ -126,14 +134,15 @@ def _converted(
 
 def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path) -> None:
     pending = list(islice(batches, 1))  # it settles most types
-    schema = _schema(converter)
-    repetitive = [alias for alias, wanted in converter.fields.items() if wanted.kind in (Kind.LABEL, Kind.DATE)]
+    schema = pending[0].schema if pending else _schema(converter)
+    repetitive = [alias for alias, wanted in converter.fields.items() if wanted.kind is not Kind.ID]
     try:
         with pq.ParquetWriter(
             target,
             schema,
             compression=None,
             use_dictionary=[*repetitive, "file", "snapshot"],
+            column_encoding={"row": "DELTA_BINARY_PACKED"},
             write_statistics=["date"],
         ) as writer:
             for batch in batches:
@@ -150,14 +159,13 @@ def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path
         ) from None
 
 
-def _read_ahead(parts: list[Part]) -> Generator[tuple[int, Block], None, None]:
-    """Each block with its part's position. The next is parsed while this one is converted."""
-    blocks = ((position, block) for position, part in enumerate(parts) for block in part.read(part.stored))
-    with ThreadPoolExecutor(1) as reader:
+def _ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
+    """The same items. Another thread makes the next while this one is used."""
+    with ThreadPoolExecutor(1) as maker:
         try:
-            upcoming = reader.submit(next, blocks, None)
-            while current := upcoming.result():
-                upcoming = reader.submit(next, blocks, None)
+            upcoming = maker.submit(next, items, None)
+            while (current := upcoming.result()) is not None:
+                upcoming = maker.submit(next, items, None)
                 yield current
         finally:
-            reader.submit(blocks.close)  # a database connection must be closed by the thread that opened it
+            maker.submit(items.close)  # a database connection must be closed by the thread that opened it

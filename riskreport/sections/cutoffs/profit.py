@@ -32,10 +32,10 @@ def profit_of(slices: Slices, within: slice, economics: Economics) -> Estimate:
     cells = slices.cells
     swing = economics.margin + economics.loss_given_default  # between a good loan and a bad one
     good, bad = (slices.total(chosen, "amount") for chosen in (cells.good, cells.bad))
-    added = slices.added_amounts()
+    added = slices.added_amounts
     known = economics.margin * (good + added) - economics.loss_given_default * bad
     loans = cells.bad | cells.good
-    chance = (slices.total(cells.bad) + 0.5) / (slices.total(loans) + 1)
+    chance = (slices.bad + 0.5) / (slices.bad + slices.good + 1)
     noise = swing**2 * chance * (1 - chance) * slices.total(loans, "amount_squares")
     return slices.estimate(within, known, -swing * added, noise)
 

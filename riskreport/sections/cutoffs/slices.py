@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -62,6 +63,19 @@ class Slices:
         half = Z95 * math.sqrt(variance + (0 if noise is None else float(noise[within].sum())))
         return Estimate(ends[0], ends[0] - half, ends[0] + half)
 
+    @cached_property
+    def bad(self) -> Floats:
+        return self.total(self.cells.bad)
+
+    @cached_property
+    def good(self) -> Floats:
+        return self.total(self.cells.good)
+
+    @cached_property
+    def lent(self) -> Floats:
+        return self.total(self.cells.bad | self.cells.good, "amount")
+
+    @cached_property
     def added_amounts(self) -> Floats:
         """Added loans are as large as the declined applicants asked for, where that is known."""
         cells = self.cells

@@ -107,11 +107,11 @@ def _row(scores: Scores, slices: Slices, at: int, now: int, economics: Economics
     inside = slice(at + 1)
     between = slice(min(at, now) + 1, max(at, now) + 1)
     sign = 1 if at >= now else -1
-    bad, good = slices.total(cells.bad), slices.total(cells.good)
+    bad, good = slices.bad, slices.good
     loans = float((bad + good + slices.added)[inside].sum())
     amount = None
     if "amount" in cells.columns:
-        amount = sign * float((slices.total(cells.bad | cells.good, "amount") + slices.added_amounts())[between].sum())
+        amount = sign * float((slices.lent + slices.added_amounts)[between].sum())
     return CutoffRow(
         cutoff=scores.model.score_of(slices.edges[at]),
         today=at == now,
