@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import islice
 
 import narwhals.stable.v2 as nw
 
@@ -17,6 +18,7 @@ SAMPLE_ROWS = 50_000
 LARGE_FILE = 500_000
 FEWEST_REPEATS = 20
 MOST_COPIES = 4
+MOST_KEYS = 25  # further columns cost much memory, and tell no more rows apart
 _MEND = (
     "which would count twice. Set applications.id to the column that identifies an application, "
     "so that a later file replaces an earlier one."
@@ -69,7 +71,7 @@ def refuse_repeated_files(table: Table, survey: Survey, lasting: Sequence[str]) 
 
 def refuse_repeated_rows(table: Table, survey: Survey) -> None:
     """The same within one file, or among the parts of one folder."""
-    keys = ["snapshot", "month", *table.fields]
+    keys = ["snapshot", "month", *islice(table.fields, MOST_KEYS)]
     copies = _sample(table, survey).group_by(keys).agg(copies=nw.len())
     by_month: dict[tuple[int, int | None], Counter[int]] = {}
     for group in fetch(copies.group_by("snapshot", "month", "copies").agg(groups=nw.len())).to_pylist():

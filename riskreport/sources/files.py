@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
@@ -31,5 +31,11 @@ class File:
             return stream.read(5) == b"PAR1\x15"
 
     def sha256(self) -> str:
-        with self.path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        found = self.path.stat()
+        return _digest(self.path.absolute(), (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@lru_cache(1000)  # several portfolios often share a file
+def _digest(path: Path, _version: tuple[int, ...]) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
