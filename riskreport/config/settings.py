@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from riskreport import limits
-from riskreport.config.data import Applications, Classifier, Economics, Model, Outcome, Source
+from riskreport.config.data import Applications, Classifier, Economics, Model
 from riskreport.config.delivery import Email, Schedule
 from riskreport.config.log import Accepted, Events
+from riskreport.config.outcome import Outcome
+from riskreport.config.source import Source
 from riskreport.config.thresholds import Thresholds
 from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names, as_list
 from riskreport.months import UNDATED, parse_month

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from riskreport import limits
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.counts.codes import far_codes
 from riskreport.draft import vocabulary
 from riskreport.errors import DataError

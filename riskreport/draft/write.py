@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from riskreport.config import settings
-from riskreport.config.data import Source
 from riskreport.config.document import FILL_IN
+from riskreport.config.source import Source
 from riskreport.draft import outcome, vocabulary
 from riskreport.draft.guess import Choice, Guesser
 from riskreport.draft.layout import Family, Panel, by_name, families_of, holds_arrears, panel_of

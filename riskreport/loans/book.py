@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.loans.money import Money, count_money
 from riskreport.loans.outcomes import MANY_BLANKS
 from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, small

@@ -2,7 +2,7 @@
 
 import narwhals.stable.v2 as nw
 
-from riskreport.config.data import Bureau
+from riskreport.config.outcome import Bureau
 from riskreport.loans.labels import match_labels
 from riskreport.loans.queries import coded
 from riskreport.loans.states import DecisionCode, OutcomeCode

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import narwhals.stable.v2 as nw
 
 from riskreport.config import Settings
-from riskreport.config.data import Source
 from riskreport.config.rows import Derived
+from riskreport.config.source import Source
 from riskreport.errors import ConfigError
 from riskreport.loans.bands import band_names, in_bands
 from riskreport.loans.labels import found_labels

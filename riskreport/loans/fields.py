@@ -1,7 +1,7 @@
 """The columns that the config asks of each source, under the aliases that the rest of the code knows them by."""
 
 from riskreport.config import Settings
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.conditions import condition_fields
 from riskreport.loans.outcomes import WORD_CODE, markers

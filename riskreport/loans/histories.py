@@ -6,7 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from riskreport.config import Settings
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.loans.money import trouble_marks
 from riskreport.loans.paths import path_names, path_terms
 from riskreport.loans.queries import fetch_columns, small

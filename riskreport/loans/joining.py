@@ -8,7 +8,7 @@ from itertools import groupby
 import narwhals.stable.v2 as nw
 
 from riskreport.config import Settings
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.applications import Applications, measures, read_applications
 from riskreport.loans.book import Book, count_book

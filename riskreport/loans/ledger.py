@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.loans.applications import Applications
 from riskreport.loans.outcomes import unmatched_markers
 from riskreport.loans.queries import count_rows

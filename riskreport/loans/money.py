@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
 
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, tally
 from riskreport.loans.standing import AMOUNTS, BLANK, GONE, WRITTEN_OFF, Tape

@@ -6,7 +6,7 @@ from enum import IntEnum
 import narwhals.stable.v2 as nw
 
 from riskreport import limits
-from riskreport.config.data import Marker, Outcome
+from riskreport.config.outcome import Marker, Outcome
 from riskreport.loans.labels import match_labels, spellings_of
 from riskreport.loans.queries import among, coded, fetch, number, small, without_codes
 from riskreport.loans.states import DecisionCode, OutcomeCode

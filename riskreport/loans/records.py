@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import narwhals.stable.v2 as nw
 
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.applications import Applications
 from riskreport.loans.month_ends import month_ends

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import narwhals.stable.v2 as nw
 
-from riskreport.config.data import Outcome
+from riskreport.config.outcome import Outcome
 from riskreport.loans.queries import fetch, fetch_row, number, small, tally
 from riskreport.loans.states import OutcomeCode
 from riskreport.sources import Engine, Frame

@@ -7,7 +7,7 @@ from datetime import datetime
 import narwhals.stable.v2 as nw
 
 from riskreport.config import Settings
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.loans.bands import numbers_to_read
 from riskreport.loans.derived import load_with_derived
 from riskreport.loans.fields import application_fields, record_fields

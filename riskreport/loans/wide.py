@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
-from riskreport.config.data import Outcome, span_of
+from riskreport.config.outcome import Outcome, span_of
 from riskreport.loans.queries import month_of
 from riskreport.months import first_day
 from riskreport.sources import Field, Kind, Table

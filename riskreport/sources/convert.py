@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import DataError
 from riskreport.sources.dates import DateColumn
 from riskreport.sources.fields import MIXED, Block, CellError, Fields, Kind, ReadAgainError, Unit, cell_error

@@ -8,8 +8,8 @@ import numpy as np
 import sqlalchemy
 from sqlalchemy import URL, exc
 
-from riskreport.config.data import Source
 from riskreport.config.secrets import safe_url, scrub, url_secrets
+from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, SourceError, private
 from riskreport.sources.fields import Block, Fields, find_columns, to_array
 from riskreport.sources.remote import TransientError, reason, without_quotes

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from riskreport import limits
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import DataError
 from riskreport.sources.control_records import is_header_record, is_trailer
 from riskreport.sources.fields import Block, Fields, find_columns, first_true

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from riskreport.config import settings
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, OutputError
 from riskreport.scratch import scratch_folder
 from riskreport.sources import parquet

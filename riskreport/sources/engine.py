@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from riskreport.config import settings
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.sources.fields import Request
 from riskreport.sources.listing import Listing
 from riskreport.sources.table import Frame, Table

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import DataError, private
 from riskreport.names import did_you_mean, name_key, quoted
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import DataError
 from riskreport.names import name_key
 from riskreport.sources.fields import Block, Fields, find_columns

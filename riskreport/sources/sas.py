@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyreadstat
 
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import DataError
 from riskreport.sources.fields import Block, Fields, find_columns
 from riskreport.sources.files import File

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from riskreport.config import settings
-from riskreport.config.data import Source
 from riskreport.config.secrets import scrub
+from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, SourceError
 from riskreport.names import name_key
 from riskreport.sources.convert import Converter

@@ -14,7 +14,7 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from riskreport import limits
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import DataError
 from riskreport.names import did_you_mean, name_key, quoted
 from riskreport.sources.convert import as_text

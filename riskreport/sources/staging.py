@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from riskreport.config.data import Source
+from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, OutputError
 from riskreport.names import name_key
 from riskreport.sources.convert import Converter

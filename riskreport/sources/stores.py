@@ -13,8 +13,8 @@ from urllib.parse import quote
 
 import fsspec
 
-from riskreport.config.data import Source
 from riskreport.config.secrets import safe_url, scrub, url_secrets
+from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, SourceError
 from riskreport.sources.files import File, suffix_of
 from riskreport.sources.listing import Entry, Listing, list_files, partition_of
