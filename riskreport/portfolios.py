@@ -13,7 +13,7 @@ from riskreport.errors import ConfigError, DataError, RiskReportError, StaleData
 from riskreport.months import month_name, month_of
 from riskreport.pipeline import build, run_on_demand, save
 from riskreport.report import Report
-from riskreport.sections.assembly.overview import FAILED, PortfolioRow, row_of, summary_results
+from riskreport.sections.assembly.overview import FAILED, Overview, PortfolioRow, row_of, summary_results
 from riskreport.wording import Words
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def build_summary(
     hold_stale: bool = False,
 ) -> Report:
     """It is of the newest month that any portfolio has. It is held only if it has nothing to say."""
-    problems = "\n".join(f"{row.title}: {row.problem}" for row in rows)
+    problems = "\n".join(Overview(list(rows)).problems)
     if all(row.status == FAILED for row in rows):
         raise DataError(problems, code="portfolios_failed")
     if hold_stale and all(row.problem for row in rows):

@@ -122,3 +122,35 @@ def test_profit_needs_the_amounts():
 def test_impossible_economics(economics, amount, words):
     with pytest.raises(ConfigError, match=words):
         figures(config(portfolio(50), amount=amount, top={"economics": ECONOMICS | economics}))
+
+
+@pytest.mark.parametrize("gap", [np.nan, 0])
+def test_a_gap_in_a_running_total_counts_nothing_twice(world, gap):
+    world, tape = world
+    sums = tape.groupby("id").back.cumsum().mask(tape.month == "2025-06-01", gap)
+    results = figures(world.config(tape=tape.assign(back=sums), recovered="back", recovered_is="to_date"))
+    assert by_month(results["losses"], "recovered").sum() == approx(sums.groupby(tape.id).max().sum())
+
+
+def test_one_loan_written_off_in_two_parts_makes_no_running_total(world):
+    world, tape = world
+    tape = tape[(tape.state != "written off") | (tape.off > 0)].copy()
+    own = tape.index[tape.id == tape.id[tape.off > 0].iloc[0]][-2:]
+    tape.loc[own, "off"] = np.array([0.3, 0.7]) * tape.off[own[-1]]
+    results = figures(world.config(tape=tape, written_off_amount="off"))
+    assert by_month(results["losses"], "written_off").sum() == approx(tape.off.sum())
+
+
+def test_the_best_cutoff_is_not_moved_by_bad_declines_inside_it():
+    data = portfolio(20_000)
+    data.loc[(data.score > 600) & (data.score < 700) & (data.index % 2 == 0), "decision"] = "no"
+    data["bad"] = np.where(data.decision == "no", 1, data.index % 97 == 0).astype(int)
+    outcome = {"column": "bad", "bad": [1], "good": [0], "window_months": 0, "known_for_all": True}
+    found = figures(config(data, amount="amount", outcome=outcome, top={"economics": ECONOMICS}))["models"]["m"]
+    assert found["best_cutoff"]["cutoff"] == 600
+
+
+def test_no_extra_amount_is_given_where_many_amounts_are_blank():
+    data = portfolio()
+    rows = priced(data.assign(amount=data.amount.mask(data.index % 2 == 0)))["cutoffs"]
+    assert {row["extra_amount"] for row in rows} == {None}

@@ -166,3 +166,22 @@ def test_codes_are_not_banded():
     derived = {"each": {"of": "area", "groups": {}}}
     results = figures(config(data, segments=["branch_no", "each", "income"], derived=derived))
     assert len(by_value(results)) == len(by_value(results, 1)) == 20 and "Exempt" in by_value(results, 2)
+
+
+def test_groups_match_a_flag_as_filters_do_and_must_match_something():
+    data = portfolio(600, months=1).assign(owns=[True, False, False] * 200, decision="yes", bad=0)
+
+    def grouped(value):
+        derived = {"home": {"of": "owns", "groups": {"owner": [value]}, "otherwise": "renter"}}
+        return config(data, derived=derived, segments=["home"])
+
+    assert by_value(figures(grouped("yes"))) == {"owner": 200, "renter": 400}
+    assert "has none of the values" in str(refusal(grouped("owner")))
+
+
+def test_every_protected_group_that_is_large_enough_is_judged():
+    data = portfolio(20_000).assign(origin=lambda data: "g" + (data.index % 35).astype(str))
+    data = data[(data.origin != "g7") | (data.index % 2 == 0)].copy()
+    data.loc[(data.origin == "g7") & (data.index % 3 > 0), "decision"] = "no"
+    groups = figures(config(data, protected=["origin"]))["fairness"]
+    assert len(groups) == 35 and [one["value"] for one in groups if one["status"] == "amber"] == ["g7"]

@@ -10,10 +10,11 @@ from riskreport.config.rows import Derived
 from riskreport.config.source import Source
 from riskreport.errors import ConfigError
 from riskreport.loans.bands import band_names, in_bands
-from riskreport.loans.labels import found_labels
+from riskreport.loans.labels import found_labels, spellings_of
 from riskreport.loans.queries import among, number, without_codes
 from riskreport.names import BLANKS, label_key, name_key, numbers_among, quoted
 from riskreport.sources import Engine, Field, Kind, Request, Table
+from riskreport.sources.fields import cell_error
 
 
 def load_with_derived(engine: Engine, sources: Sequence[Source], request: Request, settings: Settings) -> Table:
@@ -98,13 +99,17 @@ def _grouped(step: _Step, table: Table) -> nw.Expr:
     groups = step.rule.groups or {}
     listed = [value for values in groups.values() for value in values]
     found = found_labels(table.frame, alias, [*listed, *BLANKS])
+    present = set(map(label_key, found))
+    if listed and not present & spellings_of(listed, present):
+        problem = f"has none of the values that the groups of {read.setting} list. Spell them as the data does."
+        raise cell_error(table.inputs[0].name, None, read.column, problem)
     as_numbers = step.wanted.kind is Kind.NUMBER
 
     def value_of(group: str) -> nw.Expr:
         return number(numbers_among([group])[0]) if as_numbers else nw.lit(group)
 
     def has(values: Sequence[str]) -> nw.Expr:
-        keys = set(map(label_key, values))
+        keys = spellings_of(values, present)
         return among(alias, [None] * ("" in keys) + [label for label in found if label_key(label) in keys])
 
     grouped: nw.Expr

@@ -56,15 +56,19 @@ def _monthly(records: Frame, column: str, tape: Tape, outcome: Outcome) -> tuple
     """Each month's own amount, and whether the tape begins with some whose month is not known."""
     values = nw.col(column)
     sign = -1 if fetch_row(records, total=values.sum())["total"] < 0 else 1  # as a ledger shows them
-    records = records.with_columns(amount=values.fill_null(0.0) * nw.col("loans") * sign)
-    amount, month = nw.col("amount"), nw.col("month")
-    steps = records.with_columns(step=amount - amount.shift(1).over("loan", order_by="month").fill_null(0.0))
-    if not _is_running_total(steps, column, outcome):
-        return records.filter(amount != 0), False
-    has_unseen = fetch_row(records, old=tally((month == tape.months[0]) & (amount > 0)))["old"]
-    return steps.filter(nw.col("step") > 0, month > tape.months[0]).with_columns(amount=nw.col("step")), bool(
-        has_unseen
-    )
+    records = records.filter(~values.is_null()).with_columns(amount=values * nw.col("loans") * sign)
+    month = nw.col("month")
+    stated = records.filter(nw.col("amount") != 0)
+    if not _is_running_total(_with_steps(records), column, outcome):
+        return stated, False
+    has_unseen = bool(fetch_row(stated, old=tally(month == tape.months[0]))["old"])
+    steps = _with_steps(stated).filter(nw.col("step") != 0, month > tape.months[0])
+    return steps.with_columns(amount=nw.col("step")), has_unseen
+
+
+def _with_steps(records: Frame) -> Frame:
+    amount = nw.col("amount")
+    return records.with_columns(step=amount - amount.shift(1).over("loan", order_by="month").fill_null(0.0))
 
 
 def _is_running_total(steps: Frame, column: str, outcome: Outcome) -> bool:
@@ -92,9 +96,11 @@ def _is_running_total(steps: Frame, column: str, outcome: Outcome) -> bool:
     )
     if not counts["runs"] or counts["falls"] > counts["runs"] / 20:
         return False
-    if column != "recovered" or counts["rises"] >= 2 * FEWEST_RUNS:
+    if counts["rises"] >= 2 * FEWEST_RUNS:
         return True
-    if outcome.balance and counts["too_much"] >= max(FEWEST_RUNS, counts["runs"] / 10):
+    if column != "recovered":
+        return counts["rises"] <= counts["runs"] / 2 or counts["too_much"] > counts["runs"] / 2
+    if outcome.balance and counts["too_much"] >= max(min(FEWEST_RUNS, counts["runs"]), counts["runs"] / 10):
         raise DataError(
             f"Column {quoted(outcome.recovered)} repeats a loan's amount month after month, until it adds up to "
             "more than was owed. Set outcome.recovered_is to to_date for a running total, or else to monthly.",

@@ -16,7 +16,7 @@ from riskreport.months import Months
 from riskreport.sections.core import Check, Page, Section, Status, Study, Topic, Verdict
 from riskreport.sections.core.auroc import Auroc, auroc_of
 
-MOST_GROUPS = 30  # of one column
+MOST_GROUPS = 30  # of one column, unless more are large enough for a verdict
 
 FAIRNESS = Check("fairness", Topic.APPROVAL, ("fairness_ratio", "min_segment"))
 ALL_GROUPS = Check("fairness_groups", Topic.APPROVAL, ("fairness_ratio", "min_segment"))
@@ -68,7 +68,8 @@ def _groups(study: Study, groups: Groups) -> Iterator[Group]:
     everyone = cells.mass.by(cells["value"], size)
     approved, declined = (cells.mass.where(side).by(cells["value"], size) for side in (~cells.declined, cells.declined))
     named = [at for at in np.argsort(-everyone.total, kind="stable").tolist() if groups.values[at] is not None]
-    rates = {at: Rate.of(approved[[at]], declined[[at]]) for at in sorted(named[:MOST_GROUPS]) if everyone.total[at]}
+    shown = {*named[:MOST_GROUPS], *(at for at in named if everyone.rows[at] >= study.thresholds.min_segment)}
+    rates = {at: Rate.of(approved[[at]], declined[[at]]) for at in sorted(shown) if everyone.total[at]}
     large = {
         at: rate
         for at, rate in rates.items()

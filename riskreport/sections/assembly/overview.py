@@ -97,7 +97,7 @@ def row_of(results: Results, settings: Settings, report: str, pdf_sha256: str | 
         delinquency_in_doubt=delinquency.in_doubt,
         judged=results.basis.judged,
         past_due_rate=book.book.past_due[0].rate if book.book else None,
-        auroc=model.auroc.value if model else None,
+        auroc=model.auroc.value if model and len(results.basis.scorecards) < 2 else None,  # no one speaks for several
         trends={name: values[-TREND_MONTHS:] for name, values in trends.items()},
         alerts=len(alerts),
         worst=[Alert(one.id, one.status, one.trend, one.title, one.message) for one in alerts[:WORST]],

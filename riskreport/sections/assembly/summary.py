@@ -33,7 +33,7 @@ def as_item(finding: Finding, page: Page) -> Item:
         accepted = page.t(key, owner=one.owner, until=one.until, note=one.note)
     evidence = [as_item(other, page) for other in page.results.findings if other.cause == finding.id]
     status = min((finding.status, *(Status(one.status) for one in evidence)), key=lambda status: status.order)
-    section = "causes" if "kind" in finding.values and finding.section != "causes" else finding.section
+    section = "causes" if "kind" in finding.values else finding.section
     return Item(status, finding.trend, finding.title, finding.message, finding.action, accepted, section, evidence)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from riskreport.config.data import Economics
 from riskreport.counts.cells import Cells
-from riskreport.loans.book import AMOUNT_COVERAGE
 from riskreport.loans.states import OutcomeCode
 from riskreport.metrics.rates import Z95, Estimate
 from riskreport.metrics.tally import Floats
@@ -23,11 +22,6 @@ class Peak:
     is_last: bool  # of the observed scores, so a looser one might earn more
 
 
-def has_amounts(cells: Cells) -> bool:
-    loans = cells.bad | cells.good
-    return bool(cells["with_amount"] @ loans >= AMOUNT_COVERAGE * cells.total(loans))
-
-
 def profit_of(slices: Slices, within: slice, economics: Economics) -> Estimate:
     cells = slices.cells
     swing = economics.margin + economics.loss_given_default  # between a good loan and a bad one
@@ -40,10 +34,11 @@ def profit_of(slices: Slices, within: slice, economics: Economics) -> Estimate:
     return slices.estimate(within, known, -swing * added, noise)
 
 
-def peak_of(cells: Cells, seen_to: float, economics: Economics) -> Peak | None:
-    """Of cells in risk order. It uses every outcome that is known, up to `seen_to`."""
+def peak_of(cells: Cells, seen_to: float, economics: Economics, *, is_complete: bool) -> Peak | None:
+    """Of cells in risk order. It uses the loans up to `seen_to`, and beyond it all outcomes if they are complete."""
     is_bad = cells.went(OutcomeCode.BAD)
-    chosen = np.flatnonzero((is_bad | cells.went(OutcomeCode.GOOD)) & (cells["risk"] <= seen_to))
+    is_known = (is_bad | cells.went(OutcomeCode.GOOD)) & is_complete
+    chosen = np.flatnonzero(np.where(cells["risk"] <= seen_to, cells.bad | cells.good, is_known))
     if not len(chosen):
         return None
     risk = cells["risk"][chosen]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from riskreport.counts.cells import Cells
+from riskreport.loans.book import AMOUNT_COVERAGE
 from riskreport.loans.states import OutcomeCode
 from riskreport.metrics.rates import Z95, Estimate, ratio
 from riskreport.metrics.tally import Floats, Mask
@@ -72,6 +73,10 @@ class Slices:
         return self.total(self.cells.good)
 
     @cached_property
+    def has_amounts(self) -> bool:
+        return has_amounts(self.cells)
+
+    @cached_property
     def lent(self) -> Floats:
         return self.total(self.cells.bad | self.cells.good, "amount")
 
@@ -84,6 +89,11 @@ class Slices:
         asked = self.total(cells.declined, "amount")
         sizes = np.where(asked > 0, asked / np.maximum(self.total(cells.declined, "with_amount"), 1e-300), usual)
         return self.added * sizes
+
+
+def has_amounts(cells: Cells) -> bool:
+    loans = cells.bad | cells.good
+    return "amount" in cells.columns and bool(cells["with_amount"] @ loans >= AMOUNT_COVERAGE * cells.total(loans))
 
 
 def _chances(evidence: Evidence, cells: Cells, edges: Floats) -> Chances:

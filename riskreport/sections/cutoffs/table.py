@@ -10,8 +10,8 @@ from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import Estimate
 from riskreport.metrics.tally import FINE_BINS, Floats, quantile_positions
 from riskreport.sections.core import Study, Verdict
-from riskreport.sections.cutoffs.profit import has_amounts, peak_of, profit_of
-from riskreport.sections.cutoffs.slices import Slices
+from riskreport.sections.cutoffs.profit import peak_of, profit_of
+from riskreport.sections.cutoffs.slices import Slices, has_amounts
 
 NEAR = 0.02  # of the applicants; practice this close to the configured cutoff confirms it
 STEPS = np.array([-0.20, -0.15, -0.10, -0.05, 0.05, 0.10, 0.15, 0.20])  # in the share of applicants inside the cutoff
@@ -76,7 +76,7 @@ def _of_model(study: Study, scores: Scores) -> ModelCutoffs:
     economics = study.settings.economics if study.settings.economics and has_amounts(cells) else None
     peak = None
     if economics and min(scores.loans.bad.size, scores.loans.good.size) >= study.thresholds.min_outcomes:
-        peak = peak_of(cells, np.inf if evidence.level == "complete" else seen_to, economics)
+        peak = peak_of(cells, seen_to, economics, is_complete=evidence.level == "complete")
     own = [*map(model.risk_of, model.candidate_cutoffs), *([peak.best] if peak else [])]
     candidates = np.union1d(_steps(scores, today, can_loosen=bool(cells.declined.any())), own)
     if not cells.declined.any():  # nothing says who else would have come
@@ -110,7 +110,7 @@ def _row(scores: Scores, slices: Slices, at: int, now: int, economics: Economics
     bad, good = slices.bad, slices.good
     loans = float((bad + good + slices.added)[inside].sum())
     amount = None
-    if "amount" in cells.columns:
+    if slices.has_amounts:
         amount = sign * float((slices.lent + slices.added_amounts)[between].sum())
     return CutoffRow(
         cutoff=scores.model.score_of(slices.edges[at]),
