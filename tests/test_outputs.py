@@ -183,13 +183,14 @@ def test_the_size_does_not_grow_with_the_rows():
     assert large < 1.3 * small
 
 
-def test_page_one_stays_one_page_under_long_labels_and_many_findings():
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_page_one_stays_one_page_under_long_labels_and_many_findings(paper):
     data = portfolio(60_000, 120, start="2015-01")
     data["channel"] = [
         f"A very long name for the intermediary with number {number % 40:02d} in the north" for number in range(60_000)
     ]
     data.loc[(data.date > "2024") & (data.index % 40 < 12) & data.bad.notna(), "bad"] = 1
-    top = {"title": "A long title " * 8, "branding": {"paper": "Letter"}, "thresholds": {"min_segment": 50}}
+    top = {"title": "A long title " * 8, "branding": {"paper": paper}, "thresholds": {"min_segment": 50}}
     pages = pdf_pages(riskreport.run(full_config(data, top=top)).paths["pdf"])
     assert "Selectionbias" in pages[0] and "Terms:" in pages[0] and "Contents" in pages[1]
 

@@ -43,7 +43,7 @@ class Months:
 def test_sections_that_clash_are_refused(monkeypatch, changes, message):
     monkeypatch.setattr(gains, "SECTION", replace(gains.SECTION, **changes))
     with pytest.raises(TypeError, match=message):
-        load_sections()
+        load_sections.__wrapped__()
 
 
 def test_stored_results_give_the_same_page_again(demo):

@@ -17,7 +17,7 @@ from riskreport.sections.core.selection import Selection
 from riskreport.sections.selection_bias.view import caveat
 
 # Room on page one, in Latin letters.
-PAGE_ONE_ROOM = 2500
+PAGE_ONE_ROOM = 2700
 BESIDE_CHART_ROOM = 1250  # the first finding takes at least this much
 TILE_ROW_ROOM = 520
 NAMED_ROOM = 330
