@@ -101,9 +101,10 @@ def outcome_columns(outcome: Outcome, table: Table, survey: Survey, may_be_curre
         fix = "Add each to bad, good or exclude under outcome."
         codes = match_labels(table, "status", survey.rows_by("status"), listed, _BLANK, fix)
         columns["status"] = arrears = coded("status", codes, _BLANK)
-        outcome_code = (
-            nw.when(arrears == _BLANK).then(nw.when(is_current).then(good).otherwise(unknown)).otherwise(arrears)
-        )
+        stated_codes = {label: code for label, code in codes.items() if code != _BLANK}
+        outcome_code = coded("status", stated_codes, OutcomeCode.UNKNOWN)
+        if outcome.blank_means == "current":
+            outcome_code = nw.when(is_current & (arrears == _BLANK)).then(good).otherwise(outcome_code)
     else:
         is_blank = nw.col("past_due").is_null()
         stated = _past_due(outcome)

@@ -78,10 +78,15 @@ def exactly_summable(values: nw.Expr, total: float) -> nw.Expr:
 
 def among(column: str, values: Sequence[Any]) -> nw.Expr:
     """Like `is_in`, but never null, and true of a blank if None is among the values."""
+    return _is_among(column, values).fill_null(False)
+
+
+def _is_among(column: str, values: Sequence[Any]) -> nw.Expr:
+    """Null may stand for false, which is quicker and does for a `when`."""
     present = [value for value in values if value is not None and value == value]
-    matches = nw.col(column).is_in(present).fill_null(False) if present else nw.lit(False)
+    matches = nw.col(column).is_in(present) if present else nw.lit(False)
     if any(value != value for value in values):
-        matches = matches | nw.col(column).is_nan().fill_null(False)
+        matches = matches | nw.col(column).is_nan()
     return matches | nw.col(column).is_null() if any(value is None for value in values) else matches
 
 
@@ -110,7 +115,7 @@ def coded(column: str, codes: Mapping[Any, int], otherwise: int) -> nw.Expr:
     expression = nw.lit(int(otherwise), nw.Int16)
     for code in sorted(set(codes.values()) - {otherwise}):
         values = [value for value, its_code in codes.items() if its_code == code]
-        expression = nw.when(among(column, values)).then(nw.lit(int(code), nw.Int16)).otherwise(expression)
+        expression = nw.when(_is_among(column, values)).then(nw.lit(int(code), nw.Int16)).otherwise(expression)
     return expression
 
 
