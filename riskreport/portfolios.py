@@ -70,7 +70,7 @@ def build_portfolio(summary: Config, period: int | None, formats: Collection[str
         report = run_on_demand(member, month_name(period) if period and member.settings.is_dated else None, formats)
     except Exception as error:
         raise as_ours(error) from None
-    best = next(report.paths[kind] for kind in ("html", "pdf", "xlsx", "json") if kind in report.paths)
+    best = next(iter(report.paths.values()))  # the most readable
     link = Path(os.path.relpath(best, summary.settings.archive_folder / report.period)).as_posix()
     pdf = report.paths.get("pdf")
     return row_of(report.typed, member.settings, link, hashlib.sha256(pdf.read_bytes()).hexdigest() if pdf else None)

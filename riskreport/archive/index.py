@@ -60,21 +60,22 @@ def entries(folder: Folder, t: Words) -> list[Entry]:
     for period in reversed(folder.periods()):
         if results := folder.results(period):
             revisions = {
-                one: _files_in(folder.path / period / "revisions" / str(one)) for one in folder.revisions(period)
+                one: files_in(folder.path / period / "revisions" / str(one)) for one in folder.revisions(period)
             }
             entry = Entry(
                 period=period,
                 status=results.status,
                 headlines={} if results.is_summary else _headlines(results),
                 log=list(_log(results, t)),
-                files=_files_in(folder.path / period),
+                files=files_in(folder.path / period),
                 revisions={number: next(iter(files.values()), "") for number, files in revisions.items()},
             )
             found.append(entry)
     return found
 
 
-def _files_in(path: Path) -> dict[str, str]:
+def files_in(path: Path) -> dict[str, str]:
+    """By format, the most readable first."""
     return {kind: name for kind, name in FILE_NAMES.items() if (path / name).is_file()}
 
 

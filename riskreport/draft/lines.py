@@ -29,9 +29,13 @@ def names_of(columns: Sequence[Column]) -> str:
     return list_of(column.name for column in columns[:MOST_CANDIDATES])
 
 
-def nameable(column: Column) -> list[str]:
+def may_name(label: str, rows: int) -> bool:
     """A label that very few rows have could be a person's name."""
-    return [label for label, rows in column.labels.items() if rows >= limits.FEWEST_NAMED or is_harmless(label)]
+    return rows >= limits.FEWEST_NAMED or is_harmless(label)
+
+
+def nameable(column: Column) -> list[str]:
+    return [label for label, rows in column.labels.items() if may_name(label, rows)]
 
 
 @dataclass

@@ -5,7 +5,7 @@ import re
 from riskreport.draft import vocabulary
 from riskreport.draft.guess import Choice, Guesser, could_be_outcome
 from riskreport.draft.layout import Family, Panel
-from riskreport.draft.lines import Lines, list_of, nameable, names_of, text_of
+from riskreport.draft.lines import Lines, list_of, may_name, nameable, names_of, text_of
 from riskreport.draft.profile import Column
 from riskreport.draft.vocabulary import ENDINGS, labelled
 from riskreport.months import month_name
@@ -102,9 +102,7 @@ def _arrears_rule(out: Lines, name: str, columns: list[Column]) -> None:
         out.answer("  unit", f"{name} counts", ["days", "months"], f"days or months; it reaches {most:g}")
     wanted = "a loan is bad from this many past due, such as 90 days or 3 months"
     out.answer("  bad_at_least", f"A loan is bad from how many {unit or 'of those'} of {name}?", [], wanted)
-    words = {
-        word: None for one in columns for word in one.words if vocabulary.is_harmless(word) or one.counts[word] >= 5
-    }
+    words = {word: None for one in columns for word in one.words if may_name(word, one.counts[word])}
     if words:
         out.gap("  exclude:", f"those of {list_of(words)} that mean unknown; others go under also_bad or closed")
 

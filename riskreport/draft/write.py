@@ -13,7 +13,7 @@ from riskreport.config.source import Source
 from riskreport.draft import outcome, vocabulary
 from riskreport.draft.guess import Choice, Guesser
 from riskreport.draft.layout import Family, Panel, by_name, families_of, holds_arrears, panel_of
-from riskreport.draft.lines import Ask, Lines, list_of, nameable, names_of, text_of
+from riskreport.draft.lines import Ask, Lines, list_of, may_name, nameable, names_of, text_of
 from riskreport.draft.profile import Column, Profile, profile_of
 from riskreport.draft.vocabulary import DECISIONS, labelled
 from riskreport.errors import ConfigError
@@ -82,7 +82,6 @@ class _Writer:
             self.records.guess.take(panel.id)
             outcome.write_tape(tape, self.records.guess, panel)
             self._forget_what_changes(panel)
-        out.add("applications:")
         key = self._ids()
         date = self._column("date", guess.date(), "the application date")
         decision = self._decision()
@@ -100,7 +99,7 @@ class _Writer:
         if unused := [one for one in guess.free if one not in out.named]:
             out.add("", f"# Not used: {list_of(column.name for column in unused)}")
         dates = [*date.columns, *([panel.month] if panel and panel.month and self.own is self.records else [])]
-        body = out.lines[1:]
+        body = out.lines
         out.lines = [
             f"# Check the chosen columns, and fill in each line marked {FILL_IN}. Then: riskreport run THIS_FILE",
             "",
@@ -231,11 +230,7 @@ class _Writer:
                     out.add(f"    # For {text_of(one.name)}, add missing: {list_of(one.codes)}, if those mean no score")
         elif score.is_number:
             out.answer("    higher_is", f"A higher {score.name} is", ["safer", "riskier"], "safer or riskier")
-            if codes := [
-                code
-                for code in score.codes
-                if code not in score.words or vocabulary.is_harmless(code) or score.counts[code] >= 5
-            ]:
+            if codes := [code for code in score.codes if code not in score.words or may_name(code, score.counts[code])]:
                 out.add(f"    missing: {list_of(codes)}  # codes for no score")
         else:
             grades = list_of(sorted(nameable(score), key=natural_order))

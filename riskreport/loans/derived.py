@@ -11,7 +11,7 @@ from riskreport.config.source import Source
 from riskreport.errors import ConfigError
 from riskreport.loans.bands import band_names, in_bands
 from riskreport.loans.labels import found_labels, spellings_of
-from riskreport.loans.queries import among, number, without_codes
+from riskreport.loans.queries import among, count_rows, number, without_codes
 from riskreport.names import BLANKS, label_key, name_key, numbers_among, quoted
 from riskreport.sources import Engine, Field, Kind, Request, Table
 from riskreport.sources.fields import cell_error
@@ -117,7 +117,7 @@ def _grouped(step: _Step, table: Table) -> nw.Expr:
         grouped = nw.when(~has([""])).then(value_of(step.rule.otherwise))
     elif as_numbers:
         unlisted = ~has([*listed, *BLANKS])
-        if len(table.frame.filter(unlisted).head(1).select("file").collect("pyarrow")):
+        if count_rows(table.frame.filter(unlisted)):
             problem = f"is in none of the groups of {read.setting}, which must give a number. Add it, or set otherwise."
             raise replace(table, fields={alias: read}).error_at(unlisted, alias, problem)
         grouped = nw.lit(None, nw.Float64)

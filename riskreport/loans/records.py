@@ -79,7 +79,7 @@ def read_records(engine: Engine, outcome: Outcome, table: Table, applications: A
 
 def _marked(records: Frame, applications: Applications, filtered: Frame) -> Frame:
     """With `kept`, which is false for the loans of the applications that the filter leaves out."""
-    key = _key(applications.table)
+    key = loan_key(applications.table)
     left_out, records = joinable(filtered, key, records)
     loans = left_out.select("loan").unique()
     if key == "loan_id":  # a decline may carry the loan id of an application that stays
@@ -95,7 +95,7 @@ def _has_ended(outcome: Outcome) -> nw.Expr:
     return nw.any_horizontal(*endings, ignore_nulls=True) if endings else nw.lit(False)
 
 
-def _key(applications: Table) -> str:
+def loan_key(applications: Table) -> str:
     return "loan_id" if "loan_id" in applications.fields else "id"
 
 
@@ -112,8 +112,8 @@ def _owed(survey: Survey) -> nw.Expr:
 
 def with_shared_key(applications: Frame, table: Table, records: Frame) -> tuple[Frame, Frame]:
     """Both frames with a column `loan`, of one type, to join them on."""
-    applications, records = joinable(applications, _key(table), records)
-    if _key(table) == "loan_id":
+    applications, records = joinable(applications, loan_key(table), records)
+    if loan_key(table) == "loan_id":
         _refuse_shared_loans(applications, table)
     return applications, records
 

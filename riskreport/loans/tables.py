@@ -12,6 +12,7 @@ from riskreport.loans.bands import numbers_to_read
 from riskreport.loans.derived import load_with_derived
 from riskreport.loans.fields import application_fields, record_fields
 from riskreport.loans.queries import fetch_row, joinable, month_of
+from riskreport.loans.records import loan_key
 from riskreport.loans.wide import as_long
 from riskreport.sources import Engine, Field, Kind, Request, Table
 
@@ -66,8 +67,7 @@ def _earliest_rows(engine: Engine, panel: Table) -> Table:
 
 
 def _dated_by_first_record(engine: Engine, applications: Table, records: Table) -> Table:
-    key = "loan_id" if "loan_id" in applications.fields else "id"
-    frame, tape = joinable(applications.frame, key, records.frame)
+    frame, tape = joinable(applications.frame, loan_key(applications), records.frame)
     first = engine.keep(tape.group_by("loan").agg(nw.col("date").min()))
     tape_begins = fetch_row(first, month=month_of("date").min())["month"]
     dated = frame.join(first, on="loan", how="left").drop("loan")

@@ -16,6 +16,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
+from riskreport.names import shortened
 from riskreport.render.plot import Layer, Plot, fonts_for
 from riskreport.wording import Words
 
@@ -155,9 +156,7 @@ def _x_ticks(plot: Plot, low: float, high: float, words: Words) -> list[tuple[fl
         step = next((step for step in (1, 2, 3, 6, 12, 24, 36, 60) if len(whole) <= 4 * step), 120)
         return [(month, words.format_field(month, "month")) for month in whole if month % step == 0]
     if plot.chart.x_style == "category":
-        names = [
-            name if len(name) <= 12 else name[:11] + "…" for name in map(words.label, map(str, plot.chart.categories))
-        ]
+        names = [shortened(name, 12) for name in map(words.label, map(str, plot.chart.categories))]
         step = int(len(names) * (max(map(_width, names)) + 2) / 46) + 1
         return [(float(position), name) for position, name in enumerate(names)][::step]
     locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.chart.x_style == "int")

@@ -7,8 +7,9 @@ from functools import partial
 from riskreport.blocks import STATUS, Block, Document, Item, Summary, Table, Text, Word, columns_of, paragraph
 from riskreport.blocks.document import EVIDENCE_SHOWN
 from riskreport.config import Settings
+from riskreport.names import shortened
 from riskreport.sections import NAMES, stability
-from riskreport.sections.assembly.layout import chapters_of, leading_chart, shortened, split_technical, with_events
+from riskreport.sections.assembly.layout import chapters_of, leading_chart, split_technical, with_events
 from riskreport.sections.assembly.overview import overview_document
 from riskreport.sections.assembly.registry import load_sections
 from riskreport.sections.assembly.summary import as_item, summarise, told

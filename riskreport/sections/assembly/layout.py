@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from riskreport.blocks import Block, Chart, Line, Pair, Rule, Table, leaves
+from riskreport.names import shortened
 from riskreport.sections import CHAPTERS
 from riskreport.sections.core import Page
 from riskreport.sections.core.results import Finding
@@ -38,10 +39,6 @@ def leading_chart(worst: Finding | None, sections: Mapping[str, Sequence[Block]]
         if found := next((chart for chart in with_data if key in chart.shows), None):
             return found
     return next((chart for chart in charts.get(worst.section, []) if chart.has_data), None) if worst else None
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def with_events(blocks: Iterable[Block], page: Page) -> Iterator[Block]:

@@ -32,7 +32,7 @@ def as_item(finding: Finding, page: Page) -> Item:
         key = "accepted.with_note" if one.note else "accepted.by"
         accepted = page.t(key, owner=one.owner, until=one.until, note=one.note)
     evidence = [as_item(other, page) for other in page.results.findings if other.cause == finding.id]
-    status = min((finding.status, *(Status(one.status) for one in evidence)), key=lambda status: status.order)
+    status = Status.worst((finding.status, *(Status(one.status) for one in evidence)))
     section = "causes" if "kind" in finding.values else finding.section
     return Item(status, finding.trend, finding.title, finding.message, finding.action, accepted, section, evidence)
 

@@ -23,14 +23,12 @@ class Peak:
 
 
 def profit_of(slices: Slices, within: slice, economics: Economics) -> Estimate:
-    cells = slices.cells
     swing = economics.margin + economics.loss_given_default  # between a good loan and a bad one
-    good, bad = (slices.total(chosen, "amount") for chosen in (cells.good, cells.bad))
+    good, bad = slices.good_and_bad_amounts
     added = slices.added_amounts
     known = economics.margin * (good + added) - economics.loss_given_default * bad
-    loans = cells.bad | cells.good
     chance = (slices.bad + 0.5) / (slices.bad + slices.good + 1)
-    noise = swing**2 * chance * (1 - chance) * slices.total(loans, "amount_squares")
+    noise = swing**2 * chance * (1 - chance) * slices.amount_squares
     return slices.estimate(within, known, -swing * added, noise)
 
 

@@ -81,6 +81,14 @@ class Slices:
         return self.total(self.cells.bad | self.cells.good, "amount")
 
     @cached_property
+    def good_and_bad_amounts(self) -> tuple[Floats, Floats]:
+        return self.total(self.cells.good, "amount"), self.total(self.cells.bad, "amount")
+
+    @cached_property
+    def amount_squares(self) -> Floats:
+        return self.total(self.cells.bad | self.cells.good, "amount_squares")
+
+    @cached_property
     def added_amounts(self) -> Floats:
         """Added loans are as large as the declined applicants asked for, where that is known."""
         cells = self.cells
