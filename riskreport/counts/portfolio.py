@@ -19,7 +19,7 @@ from riskreport.errors import RiskReportError
 from riskreport.loans.applications import measures
 from riskreport.loans.book import Book
 from riskreport.loans.calendar import Calendar, Span, portfolio_span
-from riskreport.loans.joining import Joined, read_and_join
+from riskreport.loans.joining import Joined, for_counting, read_and_join
 from riskreport.loans.ledger import Ledger
 from riskreport.loans.outcomes import refuse_unexplained_blanks
 from riskreport.loans.states import DecisionCode, State
@@ -75,7 +75,7 @@ def _from_steady_files(config: Config, requests: Sequence[Request[Any]], period:
 
 
 def _count(engine: Engine, settings: Settings, joined: Joined, requests: Sequence[Request[Any]]) -> Portfolio:
-    frame = joined.applications.frame.drop("id", "loan_id", "file", "snapshot", "row", strict=False)
+    frame = for_counting(joined.applications.frame)
     lines = joined.applications.survey.total("rows")
     if not joined.records and lines <= KEPT_ROWS and lines * len(frame.columns) <= KEPT_CELLS:
         joined = joined.with_frame(engine.keep(frame))

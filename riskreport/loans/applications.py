@@ -87,7 +87,7 @@ def read_applications(engine: Engine, settings: Settings, whole: Table) -> Appli
 
 def _without_repeats(engine: Engine, whole: Table, survey: Survey) -> tuple[Frame, Dropped]:
     if "id" in whole.fields:
-        return latest_rows(engine, whole, ["id"], survey)
+        return latest_rows(engine, whole, survey)
     lasting = [alias for alias in whole.fields if alias not in ("status", "past_due", "also_bad", "bureau")]
     refuse_repeated_files(kept(whole), survey.kept, lasting)
     refuse_repeated_rows(kept(whole), survey.kept)

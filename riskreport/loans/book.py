@@ -54,24 +54,19 @@ class Book:
         return float(closing - opening + self.exits["accounts"] @ (self.exits["month"] == month))
 
 
-def count_book(
-    engine: Engine, tape: Tape, histories: Frame, masses: Frame | None, balances: float, outcome: Outcome
-) -> Book:
-    """`masses` has the `mass` of each `loan` whose application has a count or weight; any other account is one loan.
-
-    `balances` is the sum of the tape's balances.
-    """
+def count_book(engine: Engine, tape: Tape, histories: Frame, balances: float, outcome: Outcome) -> Book:
+    """`balances` is the sum of the tape's balances."""
     records = tape.records.with_columns(loans=number(1))
-    accounts = histories.with_columns(loans=number(1))
-    if masses is not None:
-        loans = nw.col("mass").fill_null(1.0)
-        records = tape.records.join(masses, on="loan", how="left")
-        records = records.with_columns(loans=loans, balance=nw.col("balance") * loans)
-        totals = fetch_row(records, loans=nw.col("loans").sum(), balances=nw.col("balance").sum())
-        records = records.with_columns(loans=exactly_summable(nw.col("loans"), totals["loans"]))
-        accounts = histories.join(masses, on="loan", how="left")
-        accounts = accounts.with_columns(loans=exactly_summable(loans, totals["loans"]))
+    mass = nw.col("mass")
+    if tape.accounts.has_masses:
+        records = tape.records.join(tape.accounts.every.select("loan", "mass"), on="loan")
+        records = records.with_columns(balance=nw.col("balance") * mass)
+        totals = fetch_row(records, loans=mass.sum(), balances=nw.col("balance").sum())
+        mass = exactly_summable(mass, totals["loans"])
+        records = records.with_columns(loans=mass)
         balances = totals["balances"]
+    histories = histories.with_columns(loans=mass * nw.col("accounts"))
+
     summed = records.with_columns(
         balance=exactly_summable(nw.col("balance"), balances),
         with_balance=nw.col("has_balance").cast(nw.Float64) * nw.col("loans"),
@@ -80,45 +75,36 @@ def count_book(
     standing = fetch_columns(by_bucket.agg(nw.col("loans", "balance", "with_balance").sum(), accounts=nw.len()))
 
     last = tape.months[-1]
-    moves = accounts.select("loans", before="bucket_before", bucket=nw.col("bucket_now").fill_null(GONE))
+    moves = histories.select("loans", before="bucket_before", bucket=nw.col("bucket_now").fill_null(GONE))
     moves = moves.filter(~nw.col("before").is_null())
     moved = fetch_columns(moves.group_by("before", "bucket").agg(nw.col("loans").sum()))
-    eventful = engine.keep(_eventful(tape, records, histories))
-    exits = _exits(tape, eventful)
+    exits = _exits(engine, tape, histories)
     return Book(
         standing,
         exits,
         moved,
         bool(outcome.closed) or _shows_closings(exits, last),
-        count_money(engine, tape, eventful.filter(nw.col("is_troubled")), outcome),
+        count_money(engine, tape, histories, outcome),
     )
 
 
-def _eventful(tape: Tape, records: Frame, histories: Frame) -> Frame:
-    """All the records of loans that were ever in trouble, and any others that can hold an exit, from `since` on."""
-    # Most loans are open without a break. Then only their last open month and the next can hold one.
-    last_open = nw.col("last_open")
+def _exits(engine: Engine, tape: Tape, histories: Frame) -> Columns:
+    # Most loans are open without a break. Then only their last open month and the next can hold an exit.
+    month, last_open = nw.col("month"), nw.col("last_open")
     is_unbroken = nw.col("months_open") == last_open - nw.col("first") + 1
     since = nw.when(is_unbroken).then(last_open).otherwise(nw.col("first"))
-    loans = histories.with_columns(since=nw.when(~is_unbroken | (last_open < tape.months[-1])).then(since))
-    is_troubled = nw.col("is_troubled")
-    loans = loans.filter(is_troubled | ~nw.col("since").is_null())
-    loans = loans.select("loan", "applied", "start", "last", "since", "written_off_in", is_troubled)
-    records = records.drop("outcome", "days", "is_repaid", "has_balance").join(loans, on="loan")
-    return records.filter(is_troubled | (nw.col("month") >= nw.col("since")))
-
-
-def _exits(tape: Tape, eventful: Frame) -> Columns:
-    month = nw.col("month")
-    ends = eventful.filter(month >= nw.col("since"))
+    leaving = histories.filter(~is_unbroken | (last_open < tape.months[-1]))
+    leaving = leaving.select("loan", "accounts", "loans", "last", since=since)
+    ends = tape.followed.select("loan", "month", "bucket").join(leaving, on="loan")
+    ends = engine.keep(ends.filter(month >= nw.col("since")))
     were_open = ends.filter(nw.col("bucket") < CLOSED, month < tape.months[-1])
-    earlier = were_open.select("loan", "loans", "last", before="bucket", month=tape.after(month))
+    earlier = were_open.select("loan", "loans", "accounts", "last", before="bucket", month=tape.after(month))
     moves = earlier.join(ends.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
     moves = moves.with_columns(nw.col("bucket").fill_null(GONE))
     comes_back = (nw.col("bucket") == GONE) & (nw.col("last") > month)
     moves = moves.with_columns(bucket=nw.when(comes_back).then(small(ABSENT)).otherwise(nw.col("bucket")))
     exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "before", "bucket")
-    return fetch_columns(exits.agg(nw.col("loans").sum(), accounts=nw.len()))
+    return fetch_columns(exits.agg(nw.col("loans").sum(), nw.col("accounts").sum().cast(nw.Int64)))
 
 
 def _shows_closings(exits: Columns, last_month: int) -> bool:

@@ -5,7 +5,7 @@ from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.conditions import condition_fields
 from riskreport.loans.outcomes import WORD_CODE, markers
-from riskreport.loans.standing import AMOUNTS
+from riskreport.loans.runs import AMOUNTS
 from riskreport.months import UNDATED
 from riskreport.names import name_key
 from riskreport.sources import Field, Kind, Unit

@@ -1,5 +1,6 @@
 """The applications joined to their outcomes, one row each, with the calendar that the data implies."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
@@ -10,21 +11,23 @@ import narwhals.stable.v2 as nw
 from riskreport.config import Settings
 from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
+from riskreport.loans.accounts import UNSEEN_MONTHS, accounts_with, find_accounts
 from riskreport.loans.applications import Applications, measures, read_applications
 from riskreport.loans.book import Book, count_book
 from riskreport.loans.calendar import Calendar, make_calendar, with_booking_lags
-from riskreport.loans.histories import UNSEEN_MONTHS, loan_histories, loan_outcomes
+from riskreport.loans.histories import loan_histories, loan_outcomes
 from riskreport.loans.ledger import Ledger, read_from
 from riskreport.loans.outcomes import refuse_unexplained_blanks
-from riskreport.loans.queries import fetch_columns, fetch_row, tally
+from riskreport.loans.queries import fetch_columns, fetch_row, joinable
 from riskreport.loans.records import Records, count_orphans, join_outcomes, read_records, with_shared_key
 from riskreport.loans.standing import BLANK, read_standing
-from riskreport.loans.states import ON_THE_BOOK, DecisionCode, OutcomeCode
+from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.loans.tables import load_tables
 from riskreport.months import first_day, month_name
 from riskreport.sources import Engine, Frame, Table
 from riskreport.sources.fields import cell_error
 
+_SPENT = re.compile(r"id|loan|loan_id|file|snapshot|row|kept|decided|status|past_due|score_\d+|if_.*")
 _IS_BOOKED = nw.col("decision") == int(DecisionCode.BOOKED)
 
 
@@ -59,29 +62,38 @@ def read_and_join(engine: Engine, settings: Settings, period: int | None, this_m
     return _waiting_for_bookings(joined) if has_lags and outcome and outcome.window_months else joined
 
 
+def for_counting(applications: Frame) -> Frame:
+    """Without the columns that have done their work."""
+    return applications.drop(*filter(_SPENT.fullmatch, applications.columns))
+
+
 def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: Settings, outcome: Outcome) -> Joined:
     applications, calendar = joined.applications, joined.calendar
     frame, known = with_shared_key(applications.frame, applications.table, records.frame)
     known = known.filter(nw.col("month") <= calendar.period)
     book = None
-    if not calendar.tape_months:
-        accounts = count_orphans(frame, known)
+    if records.runs is None or not calendar.tape_months:
+        loans = count_orphans(frame, known)
         outcomes = known.select("loan", "outcome", "arrears")
     else:
         window = outcome.window_months or 0
-        tape = read_standing(engine, known, outcome, calendar.tape_months)
-        histories = loan_histories(engine, frame, tape, settings, outcome)
-        counts = fetch_row(histories, all=nw.len(), orphans=tally(nw.col("start").is_null()))
-        accounts = int(counts["all"]), int(counts["orphans"])
-        balances = records.survey.total("balances") if outcome.balance else 0
-        book = count_book(engine, tape, histories, _masses(applications, frame), balances, outcome)
+        runs = joinable(frame, "loan", records.runs)[1]
+        sums = measures(applications.table)
+        accounts = find_accounts(
+            engine, frame, sums.get("mass", sums.get("rows")), runs, calendar.tape_months, settings
+        )
+        tape = read_standing(engine, known, accounts, outcome, calendar.tape_months)
+        histories = loan_histories(engine, tape, outcome)
+        counts = fetch_row(histories, all=nw.col("accounts").sum(), orphans=accounts_with(nw.col("start").is_null()))
+        loans = int(counts["all"]), int(counts["orphans"])
+        book = count_book(engine, tape, histories, records.survey.total("balances") if outcome.balance else 0, outcome)
         if (book.standing["bucket"] == BLANK).any():
             owing = known.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else known
             refuse_unexplained_blanks(owing, outcome, records.table)
             _refuse_blank_stretch(book, calendar.tape_months, records.table, outcome)
-        outcomes = loan_outcomes(histories, window, calendar.tape_months[-1], book.shows_closings)
-    frame = engine.keep(join_outcomes(frame, outcomes, outcome).drop("loan", "id", "loan_id", strict=False))
-    return replace(joined.with_frame(frame), ledger=replace(joined.ledger, accounts=accounts), book=book)
+        outcomes = accounts.of_every(loan_outcomes(histories, window, calendar.tape_months[-1], book.shows_closings))
+    frame = engine.keep(for_counting(join_outcomes(frame, outcomes, outcome)))
+    return replace(joined.with_frame(frame), ledger=replace(joined.ledger, accounts=loans), book=book)
 
 
 def _refuse_blank_stretch(book: Book, months: Sequence[int], table: Table, outcome: Outcome) -> None:
@@ -94,12 +106,6 @@ def _refuse_blank_stretch(book: Book, months: Sequence[int], table: Table, outco
                 "Export those months again, or leave them out of outcome.source."
             )
             raise cell_error(table.inputs[0].name, None, outcome.column_name, problem)
-
-
-def _masses(applications: Applications, frame: Frame) -> Frame | None:
-    own = measures(applications.table)
-    name = next((name for name in ("mass", "rows") if name in own), None)
-    return frame.filter(nw.col("decision").is_in(ON_THE_BOOK)).select("loan", mass=own[name]) if name else None
 
 
 def _stated_lag(joined: Joined) -> nw.Expr:

@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, tally
-from riskreport.loans.standing import AMOUNTS, BLANK, GONE, WRITTEN_OFF, Tape
+from riskreport.loans.standing import BLANK, GONE, Tape
 from riskreport.names import quoted
 from riskreport.sources import Engine, Frame
 
@@ -24,17 +24,19 @@ class Money:
     unseen_write_offs: bool  # the tape begins with some, whose month it cannot show
 
 
-def count_money(engine: Engine, tape: Tape, records: Frame, outcome: Outcome) -> Money | None:
-    """`records` are the troubled loans', with the `loans` that each stands for and their balances scaled by that."""
+def count_money(engine: Engine, tape: Tape, histories: Frame, outcome: Outcome) -> Money | None:
+    """Only loans that were in trouble have any, and each of those is followed for itself."""
     if not (outcome.balance or outcome.written_off_amount):
         return None
+    records = tape.followed.join(histories.select("loan", "applied", "written_off_in", "mass"), on="loan")
+    records = records.with_columns(balance=nw.col("balance") * nw.col("mass"))
     written_off = recovered = None
     has_unseen = False
     if outcome.written_off_amount:
         written_off, has_unseen = _monthly(records, "written_off_amount", tape, outcome)
     elif outcome.also_bad:
         written_off = _last_balances(records).filter(nw.col("month") > tape.months[0])
-        has_unseen = bool(fetch_row(records, old=tally(nw.col("written_off_in") == tape.months[0]))["old"])
+        has_unseen = bool(fetch_row(histories, old=tally(nw.col("written_off_in") == tape.months[0]))["old"])
     if outcome.recovered:
         recovered = _monthly(records, "recovered", tape, outcome)[0]
     return Money(
@@ -56,7 +58,7 @@ def _monthly(records: Frame, column: str, tape: Tape, outcome: Outcome) -> tuple
     """Each month's own amount, and whether the tape begins with some whose month is not known."""
     values = nw.col(column)
     sign = -1 if fetch_row(records, total=values.sum())["total"] < 0 else 1  # as a ledger shows them
-    records = records.filter(~values.is_null()).with_columns(amount=values * nw.col("loans") * sign)
+    records = records.filter(~values.is_null()).with_columns(amount=values * nw.col("mass") * sign)
     month = nw.col("month")
     stated = records.filter(nw.col("amount") != 0)
     if not _is_running_total(_with_steps(records), column, outcome):
@@ -127,13 +129,3 @@ def _arrears(records: Frame, tape: Tape) -> Columns:
     moves = before.join(records, on=["loan", "month"], how="left")
     moves = moves.select("month", "opening", bucket.fill_null(GONE), closing=nw.col("balance").fill_null(number(0)))
     return fetch_columns(moves.group_by("month", "bucket").agg(nw.col("opening", "closing").sum()))
-
-
-def trouble_marks(outcome: Outcome) -> dict[str, nw.Expr]:
-    """For each record: whether its loan has money to be counted here, and the month if it is written off."""
-    bucket = nw.col("bucket")
-    is_troubled = ((bucket > 0) & (bucket < BLANK)) | (bucket == WRITTEN_OFF)
-    for column in AMOUNTS:
-        if getattr(outcome, column):
-            is_troubled |= (nw.col(column) != 0).fill_null(False)
-    return {"is_troubled": is_troubled, "written_off_in": nw.when(bucket == WRITTEN_OFF).then(nw.col("month"))}

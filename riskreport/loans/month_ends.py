@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
-from riskreport.loans.queries import count_rows, fetch
-from riskreport.loans.snapshots import Dropped, latest_rows
+from riskreport.loans.queries import count_rows, fetch, fetch_row, tally
+from riskreport.loans.runs import runs_of
+from riskreport.loans.snapshots import Dropped, Repeats, count_checked_ids, without_repeats
 from riskreport.loans.survey import Survey
 from riskreport.sources import Engine, Frame, Table
 
@@ -15,21 +16,34 @@ REDELIVERED_SHARE = 0.95
 FEWEST_REDELIVERED = 20  # a smaller file of the same date is a correction, however many of its rows it covers
 
 
-def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr) -> tuple[Frame, Dropped]:
-    """Each loan's last record of the month. Where a month's last date is a whole snapshot, that alone is the month.
+def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr) -> tuple[Frame, Frame, Dropped]:
+    """Each loan's last record of the month, and their runs. A last date that is a whole snapshot is the month alone.
 
     A record of which `has_ended` is true stays either way: the loan is missing from later dates because it closed.
     """
     day = nw.col("month").cast(nw.Int64) * DAYS + nw.col("date").dt.day()
-    versioned = table.frame.with_columns(day=day, version=day * MOST_SNAPSHOTS + nw.col("snapshot"))
-    latest, dropped = latest_rows(engine, replace(table, frame=versioned), ["id", "month"], survey, "version")
-    if not dropped.replaced or not (superseded := _superseded(versioned, latest, survey)):
-        return latest, dropped
-    is_removed = nw.col("version").is_in(superseded) & ~has_ended.fill_null(False)
-    if _mostly_come_back(latest.filter(is_removed), latest):
-        return latest, dropped
-    removed = count_rows(latest.filter(is_removed))
-    return latest.filter(~is_removed), replace(dropped, replaced=dropped.replaced + removed)
+    table = table.with_columns(day=day, version=day * MOST_SNAPSHOTS + nw.col("snapshot"))
+    runs = runs_of(engine, table.frame)
+    latest, dropped = without_repeats(engine, table, survey, _repeats(table, survey, runs))
+    if dropped == Dropped():
+        return latest, runs, dropped
+    if dropped.replaced and (superseded := _superseded(table.frame, latest, survey)):
+        is_removed = nw.col("version").is_in(superseded) & ~has_ended.fill_null(False)
+        if not _mostly_come_back(latest.filter(is_removed), latest):
+            dropped = replace(dropped, replaced=dropped.replaced + count_rows(latest.filter(is_removed)))
+            latest = latest.filter(~is_removed)
+    return latest, runs_of(engine, latest), dropped
+
+
+def _repeats(table: Table, survey: Survey, runs: Frame) -> Repeats:
+    """Only a loan whose run is broken can have two records in a month."""
+    keys, is_broken = ["id", "month"], ~nw.col("is_unbroken")
+    of_broken = table.frame.join(runs.filter(is_broken), on="id", how="semi")
+    surplus = 0
+    if count_checked_ids(table, survey, runs, tally(is_broken)):
+        copies = of_broken.group_by(keys).agg(rows=nw.len())
+        surplus = int(fetch_row(copies, surplus=(nw.col("rows") - 1).sum())["surplus"])
+    return Repeats(keys, "version", of_broken, surplus)
 
 
 def _superseded(records: Frame, latest: Frame, survey: Survey) -> list[int]:

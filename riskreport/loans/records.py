@@ -19,8 +19,8 @@ from riskreport.loans.outcomes import (
     outcome_rules,
 )
 from riskreport.loans.queries import count_rows, joinable, month_of
+from riskreport.loans.runs import AMOUNTS, signature_terms
 from riskreport.loans.snapshots import Dropped, latest_rows
-from riskreport.loans.standing import AMOUNTS
 from riskreport.loans.states import DecisionCode, OutcomeCode
 from riskreport.loans.survey import Rule, Survey, finite, kept, take_survey
 from riskreport.months import UNDATED
@@ -34,6 +34,7 @@ class Records:
     table: Table
     survey: Survey
     frame: Frame
+    runs: Frame | None  # of a tape
     dropped: Dropped
     rows_read: Mapping[int, int]  # by file
     filtered: int  # rows that went with their applications
@@ -69,12 +70,14 @@ def read_records(engine: Engine, outcome: Outcome, table: Table, applications: A
     if outcome.balance:
         columns["balance"] = _owed(survey)
     table = table.with_columns(**columns)
+    runs = None
     if outcome.is_tape:
-        frame, dropped = month_ends(engine, table, survey, _has_ended(outcome))
+        marked = table.with_columns(signature=signature_terms(outcome))
+        frame, runs, dropped = month_ends(engine, marked, survey, _has_ended(outcome))
     else:
-        frame, dropped = latest_rows(engine, table, ["id"], survey)
+        frame, dropped = latest_rows(engine, table, survey)
     filtered = int(whole_survey.total("rows") - survey.total("rows"))
-    return Records(table, survey, frame, dropped, whole_survey.rows_by("file"), filtered)
+    return Records(table, survey, frame, runs, dropped, whole_survey.rows_by("file"), filtered)
 
 
 def _marked(records: Frame, applications: Applications, filtered: Frame) -> Frame:

@@ -1,6 +1,5 @@
 """Snapshots: a later file's row replaces an earlier file's, and nothing is counted twice."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import narwhals.stable.v2 as nw
@@ -13,6 +12,7 @@ from riskreport.sources import Engine, Frame, Table
 from riskreport.sources.table import lost_digits
 
 LOST_DIGITS = "the id was stored as a number and lost digits. Export the ids as text."
+FEW_REPEATS = 0.15  # of the rows; up to there it pays to set them apart first
 
 
 @dataclass(frozen=True)
@@ -21,41 +21,60 @@ class Dropped:
     replaced: int = 0  # by a later file, or a later date in the month
 
 
-def latest_rows(
-    engine: Engine, table: Table, keys: Sequence[str], survey: Survey, version: str = "snapshot"
-) -> tuple[Frame, Dropped]:
-    """One row for each value of `keys`: that with the highest `version`."""
-    frame = table.frame
-    rows = int(survey.total("rows"))
-    ids = nw.col("id")
-    by_id = frame if len(keys) == 1 else engine.keep(_runs_of_months(frame))
-    is_text = frame.collect_schema()["id"] == nw.String
-    checks = {"blank": ids.null_count(), "rounded": tally(lost_digits(table, "id"))}
-    if is_text and len(survey.rows_by("snapshot")) > 1:
-        checks["padded"] = tally(ids.str.starts_with("0"))
-    if len(keys) == 1:
-        counts = fetch_row(by_id, distinct=ids.n_unique(), **checks)
-    else:
-        counts = fetch_row(by_id, distinct=(nw.col("rows") * nw.col("is_unbroken").cast(nw.Int64)).sum(), **checks)
+@dataclass(frozen=True)
+class Repeats:
+    keys: list[str]
+    version: str  # the column that says which row is the later
+    among: Frame  # the rows that could repeat one
+    surplus: int  # rows, beyond one for each value of the keys
+
+
+def latest_rows(engine: Engine, table: Table, survey: Survey) -> tuple[Frame, Dropped]:
+    """One row for each id: that of the latest snapshot."""
+    distinct = count_checked_ids(table, survey, table.frame, nw.col("id").n_unique())
+    return without_repeats(
+        engine, table, survey, Repeats(["id"], "snapshot", table.frame, int(survey.total("rows")) - distinct)
+    )
+
+
+def count_checked_ids(table: Table, survey: Survey, ids: Frame, count: nw.Expr) -> int:
+    """The `count` over `ids`, which has each of the table's. The same pass refuses ids that are blank or damaged."""
+    checks = {"blank": nw.col("id").null_count(), "rounded": tally(lost_digits(table, "id"))}
+    if ids.collect_schema()["id"] == nw.String and len(survey.rows_by("snapshot")) > 1:
+        checks["padded"] = tally(nw.col("id").str.starts_with("0"))
+    counts = fetch_row(ids, count=count, **checks)
     if counts["blank"]:
         problem = "is blank. Give every row an id; one that only booked applications have goes under loan_id."
-        raise table.error_at(ids.is_null(), "id", problem)
+        raise table.error_at(nw.col("id").is_null(), "id", problem)
     if counts["rounded"]:
         raise table.error_at(lost_digits(table, "id"), "id", LOST_DIGITS)
     if counts.get("padded"):
         _refuse_lost_zeros(table)
-    distinct = int(counts["distinct"])
-    if len(keys) > 1 and distinct < rows:
-        distinct += count_groups(frame.join(by_id.filter(~nw.col("is_unbroken")), on="id", how="semi"), keys)
-    if distinct == rows:
-        return frame, Dropped()
+    return int(counts["count"])
 
+
+def without_repeats(engine: Engine, table: Table, survey: Survey, repeats: Repeats) -> tuple[Frame, Dropped]:
+    """One row for each value of the keys: that with the highest version."""
+    rows = int(survey.total("rows"))
+    if not repeats.surplus:
+        return table.frame, Dropped()
     table = table.with_plain_dates()
-    frame = table.frame
-    in_version = [*keys, version]
-    is_single = version == "snapshot" and len(survey.rows_by("snapshot")) == 1
-    versions = distinct if is_single else count_groups(frame, in_version)
-    if table.order_doubt and versions > (distinct if version == "snapshot" else count_groups(frame, [*keys, "date"])):
+    if repeats.surplus > FEW_REPEATS * rows:
+        latest, dropped = _latest(table, repeats, rows)
+        return engine.keep(latest), dropped
+    counted = repeats.among.group_by(repeats.keys).agg(rows=nw.len())
+    repeated = engine.keep(counted.filter(nw.col("rows") > 1).select(repeats.keys))
+    copies = engine.keep(table.frame.join(repeated, on=repeats.keys, how="semi"))
+    latest, dropped = _latest(replace(table, frame=copies), repeats, count_rows(copies))
+    others = table.frame.join(repeated, on=repeats.keys, how="anti")
+    return engine.keep(nw.concat([others, latest.select(others.columns)])), dropped
+
+
+def _latest(table: Table, repeats: Repeats, rows: int) -> tuple[Frame, Dropped]:
+    frame, keys, distinct = table.frame, repeats.keys, rows - repeats.surplus
+    in_version = [*keys, repeats.version]
+    versions = count_groups(frame, in_version)
+    if table.order_doubt and versions > (count_groups(frame, [*keys, "date"]) if "month" in keys else distinct):
         raise DataError(table.order_doubt, code="file_order")
     if versions < rows:
         used = [column for column in frame.collect_schema() if column not in ("file", "row")]
@@ -63,24 +82,9 @@ def latest_rows(
         if count_groups(table.frame, used) > versions:
             raise _conflict(table, frame, in_version)
     if distinct < versions:
-        newest = table.frame.group_by(keys).agg(nw.col(version).max())
+        newest = table.frame.group_by(keys).agg(nw.col(repeats.version).max())
         frame = frame.join(newest, on=in_version, how="semi")
-    return engine.keep(frame), Dropped(rows - versions, versions - distinct)
-
-
-def _runs_of_months(tape: Frame) -> Frame:
-    """Each id's `rows`, and whether they are one a month without a break. Quicker than counting distinct pairs."""
-
-    def scrambled(month: nw.Expr) -> nw.Expr:
-        wide = month.cast(nw.Int64)
-        return wide * wide * wide * wide % (2**31 - 1)
-
-    # Over an unbroken run the steps cancel out, but for its two ends. Over other months they all but never do.
-    month = nw.col("month")
-    steps = tape.select("id", "month", steps=scrambled(month + 1) - scrambled(month))
-    runs = steps.group_by("id").agg(nw.col("steps").sum(), rows=nw.len(), first=month.min(), last=month.max())
-    is_unbroken = nw.col("steps") == scrambled(nw.col("last") + 1) - scrambled(nw.col("first"))
-    return runs.select("id", "rows", is_unbroken=is_unbroken)
+    return frame, Dropped(rows - versions, versions - distinct)
 
 
 def _refuse_lost_zeros(table: Table) -> None:

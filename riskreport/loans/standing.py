@@ -7,22 +7,24 @@ from itertools import pairwise
 import narwhals.stable.v2 as nw
 
 from riskreport.config.outcome import Outcome
-from riskreport.loans.queries import fetch, fetch_row, number, small, tally
+from riskreport.loans.accounts import Accounts, accounts_with
+from riskreport.loans.queries import fetch, fetch_row, number, small
+from riskreport.loans.runs import AMOUNTS
 from riskreport.loans.states import OutcomeCode
 from riskreport.sources import Engine, Frame
 
 BUCKETS = (0, 30, 60, 90)  # days past due, at least
 # BLANK is open too. GONE has no later record; ABSENT lacks this month's but comes back.
 BLANK, CLOSED, WRITTEN_OFF, GONE, ABSENT = range(len(BUCKETS), len(BUCKETS) + 5)
-AMOUNTS = ("written_off_amount", "recovered")
 FEWEST_MASKED = 5
 CHARGE_OFF_DAYS = 120  # the earliest at which lenders usually write a loan off
 
 
 @dataclass(frozen=True)
 class Tape:
-    records: Frame  # loan, month, outcome, days, bucket, is_repaid, balance, has_balance and any of AMOUNTS
-    spans: Frame  # each loan's `first` and `last` month
+    records: Frame  # loan, month, bucket, balance and has_balance
+    followed: Frame  # the records of the followed loans, with start, outcome, days, is_repaid and any of AMOUNTS
+    accounts: Accounts
     months: Sequence[int]
 
     def after(self, month: nw.Expr) -> nw.Expr:
@@ -34,49 +36,54 @@ class Tape:
         return following
 
 
-def read_standing(engine: Engine, records: Frame, outcome: Outcome, months: Sequence[int]) -> Tape:
-    present = records.collect_schema()
-    records = records.with_columns(
-        days=_days(outcome),
-        is_written_off=nw.col("also_bad") if outcome.also_bad else nw.lit(False),
-        is_repaid=nw.col("closed") if outcome.closed else nw.lit(False),
-    )
-    days = nw.col("days")
-    balance = nw.col("balance")
-    month = nw.col("month")
-    has_balance = (balance > 0).fill_null(False) if "balance" in present else nw.lit(False)
-    is_closed = nw.col("is_repaid")
-    if outcome.closed or "balance" not in present:
-        spans = engine.keep(records.group_by("loan").agg(first=month.min(), last=month.max()))
-        if "balance" in present:  # an open card may owe nothing, but not while it is late
-            has_balance |= ((balance <= 0) & (days <= 0)).fill_null(False)
-    else:
-        spans = engine.keep(_balance_spans(records))
-        is_closed = (balance <= 0).fill_null(False)
-        if _zeroes_late_loans(spans, months):
-            is_closed &= ~(days > 0).fill_null(False)
-        if (masks := _masks(spans, months)) is not None:
-            records = records.join(masks, on="loan", how="left")
-            is_closed &= ~((month < nw.col("masked_until")).fill_null(False) & ~days.is_null())
-
-    bucket = nw.when(days.is_null()).then(small(BLANK)).otherwise(small(0))
-    for index, least in enumerate(BUCKETS[1:], 1):
-        bucket = nw.when(days >= least).then(small(index)).otherwise(bucket)
-    bucket = nw.when(is_closed).then(small(CLOSED)).otherwise(bucket)
-    bucket = nw.when(nw.col("is_written_off")).then(small(WRITTEN_OFF)).otherwise(bucket)
-    owed = nw.when(balance > 0).then(balance).otherwise(number(0)) if "balance" in present else number(0)
+def read_standing(engine: Engine, records: Frame, accounts: Accounts, outcome: Outcome, months: Sequence[int]) -> Tape:
+    days, balance = nw.col("days"), nw.col("balance")
+    amounts = [alias for alias in AMOUNTS if getattr(outcome, alias)]
     records = records.select(
         "loan",
         "month",
         "outcome",
-        "days",
-        "is_repaid",
-        *(alias for alias in AMOUNTS if alias in present),
-        bucket=bucket,
-        balance=owed,
-        has_balance=has_balance,
+        *amounts,
+        *(["balance"] if outcome.balance else []),
+        days=_days(outcome),
+        is_written_off=nw.col("also_bad") if outcome.also_bad else nw.lit(False),
+        is_repaid=nw.col("closed") if outcome.closed else nw.lit(False),
     )
-    return Tape(records, spans.select("loan", "first", "last"), months)
+    followed = engine.keep(records.join(accounts.followed.select("loan", "start"), on="loan"))
+    has_balance = (balance > 0).fill_null(False) if outcome.balance else nw.lit(False)
+    is_closed = nw.col("is_repaid")
+    if outcome.balance and outcome.closed:  # an open card may owe nothing, but not while it is late
+        has_balance |= ((balance <= 0) & (days <= 0)).fill_null(False)
+    elif outcome.balance:
+        spans = engine.keep(_balance_spans(followed).join(accounts.followed, on="loan"))
+        is_closed = (balance <= 0).fill_null(False)
+        if _zeroes_late_loans(spans, months):
+            is_closed &= ~(days > 0).fill_null(False)
+        if (masks := _masks(spans, months)) is not None:
+            followed = followed.join(masks, on="loan", how="left")
+            records = records.join(accounts.of_every(masks), on="loan", how="left")
+            is_closed &= ~((nw.col("month") < nw.col("masked_until")).fill_null(False) & ~days.is_null())
+
+    standing = {
+        "bucket": _bucket(is_closed),
+        "balance": nw.when(balance > 0).then(balance).otherwise(number(0)) if outcome.balance else number(0),
+    }
+    return Tape(
+        records=records.select("loan", "month", has_balance=has_balance, **standing),
+        followed=followed.select("loan", "month", "start", "outcome", "days", "is_repaid", *amounts, **standing),
+        accounts=accounts,
+        months=months,
+    )
+
+
+def _bucket(is_closed: nw.Expr) -> nw.Expr:
+    """The commonest cases come first, so that few rows meet the other tests."""
+    days = nw.col("days")
+    bucket = nw.when(days.is_null()).then(small(BLANK)).otherwise(small(len(BUCKETS) - 1))
+    for index, limit in reversed(list(enumerate(BUCKETS[1:]))):
+        bucket = nw.when(days < limit).then(small(index)).otherwise(bucket)
+    bucket = nw.when(is_closed).then(small(CLOSED)).otherwise(bucket)
+    return nw.when(nw.col("is_written_off")).then(small(WRITTEN_OFF)).otherwise(bucket)
 
 
 def _days(outcome: Outcome) -> nw.Expr:
@@ -102,7 +109,6 @@ def _balance_spans(records: Frame) -> Frame:
     )
     return marked.group_by("loan").agg(
         nw.col("zero", "late_zero").min(),
-        first=month.min(),
         last=month.max(),
         first_owing=nw.col("owing").min(),
         last_owing=nw.col("owing").max(),
@@ -120,12 +126,12 @@ def _zeroes_late_loans(spans: Frame, months: Sequence[int]) -> bool:
     lives_on = (nw.col("most_days") > nw.col("fewest_days")) | (nw.col("last_owing") > late_zero).fill_null(False)
     counts = fetch_row(
         spans,
-        zeroed=tally(was_zeroed),
-        living=tally(was_zeroed & lives_on),
-        living_or_kept=tally(was_zeroed & (lives_on | (last > late_zero))),
-        charged_off=tally(was_zeroed & (nw.col("fewest_days") >= CHARGE_OFF_DAYS)),
-        repaid=tally(zero < months[-1]),
-        repaid_and_kept=tally(zero < last),
+        zeroed=accounts_with(was_zeroed),
+        living=accounts_with(was_zeroed & lives_on),
+        living_or_kept=accounts_with(was_zeroed & (lives_on | (last > late_zero))),
+        charged_off=accounts_with(was_zeroed & (nw.col("fewest_days") >= CHARGE_OFF_DAYS)),
+        repaid=accounts_with(zero < months[-1]),
+        repaid_and_kept=accounts_with(zero < last),
     )
     if counts["charged_off"] > counts["zeroed"] / 2:
         return False
@@ -139,15 +145,15 @@ def _masks(spans: Frame, months: Sequence[int]) -> Frame | None:
     last = nw.col("last")
     first_owing = nw.col("first_owing")
     starts_at_zero = ((nw.col("zero") == first) | (nw.col("late_zero") == first)).fill_null(False)
-    unmasked = spans.filter(starts_at_zero, ~first_owing.is_null()).select(lead=first_owing - first)
-    leads = fetch(unmasked.group_by("lead").agg(loans=nw.len()).sort("lead")).to_pydict()
+    unmasked = spans.filter(starts_at_zero, ~first_owing.is_null()).select("accounts", lead=first_owing - first)
+    leads = fetch(unmasked.group_by("lead").agg(loans=nw.col("accounts").sum().cast(nw.Int64)).sort("lead")).to_pydict()
     counts = fetch_row(
         spans,
-        owing=tally(~first_owing.is_null()),
-        oldest=tally(first == months[0]),
-        oldest_at_zero=tally((first == months[0]) & starts_at_zero),
-        young_at_zero=tally((first > months[0]) & starts_at_zero & (last > first)),
-        young=tally((first > months[0]) & (last > first)),
+        owing=accounts_with(~first_owing.is_null()),
+        oldest=accounts_with(first == months[0]),
+        oldest_at_zero=accounts_with((first == months[0]) & starts_at_zero),
+        young_at_zero=accounts_with((first > months[0]) & starts_at_zero & (last > first)),
+        young=accounts_with((first > months[0]) & (last > first)),
     )
     masked_until = first_owing
     if sum(leads["loans"]) >= FEWEST_MASKED:

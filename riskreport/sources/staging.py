@@ -1,6 +1,7 @@
 """Converting a source into one typed Parquet file in the run's scratch folder."""
 
 import importlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -26,6 +27,8 @@ from riskreport.sources.files import File
 Item = TypeVar("Item")
 
 ROW_GROUP = 120_000
+BLOCKS_AHEAD = 2
+_ORIGIN = {"file": pa.int32(), "snapshot": pa.int32(), "row": pa.int64()}
 _READERS = {".sas7bdat": "sas"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet")
 
 
@@ -114,7 +117,7 @@ def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> li
 
 
 def _schema(converter: Converter) -> pa.Schema:
-    return pa.schema(converter.types | {"file": pa.int32(), "snapshot": pa.int32(), "row": pa.int64()})
+    return pa.schema([*converter.types.items(), *(pa.field(*one, nullable=False) for one in _ORIGIN.items())])
 
 
 def _converted(
@@ -142,7 +145,7 @@ def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path
             schema,
             compression=None,
             use_dictionary=[*repetitive, "file", "snapshot"],
-            column_encoding={"row": "DELTA_BINARY_PACKED"},
+            column_encoding={one.name: "DELTA_BINARY_PACKED" for one in schema if one.type == pa.int64()},
             write_statistics=["date"],
         ) as writer:
             for batch in batches:
@@ -160,12 +163,14 @@ def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path
 
 
 def _ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
-    """The same items. Another thread makes the next while this one is used."""
+    """The same items. Another thread makes the next few while this one is used."""
     with ThreadPoolExecutor(1) as maker:
+        upcoming = deque(maker.submit(next, items, None) for _ in range(BLOCKS_AHEAD))
         try:
-            upcoming = maker.submit(next, items, None)
-            while (current := upcoming.result()) is not None:
-                upcoming = maker.submit(next, items, None)
+            while (current := upcoming.popleft().result()) is not None:
+                upcoming.append(maker.submit(next, items, None))
                 yield current
         finally:
+            for unwanted in upcoming:
+                unwanted.cancel()
             maker.submit(items.close)  # a database connection must be closed by the thread that opened it
