@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from riskreport.errors import RiskReportError
+from riskreport.memory import rare_collections
 from riskreport.version import __version__
 
 if TYPE_CHECKING:
@@ -27,11 +28,12 @@ def run(
     `out` replaces the config's `output`. `formats` are among html, pdf, xlsx and json; results.json is always written.
     Raises `RiskReportError`, with a message that says how to fix the fault.
     """
-    # Imported here, so that `riskreport --help` and `riskreport.metrics` stay quick.
-    from riskreport.config import load_config
-    from riskreport.portfolios import run_report
+    with rare_collections():
+        # Imported here, so that `riskreport --help` and `riskreport.metrics` stay quick.
+        from riskreport.config import load_config
+        from riskreport.portfolios import run_report
 
-    return run_report(load_config(config, out=out), period, formats)
+        return run_report(load_config(config, out=out), period, formats)
 
 
 def __getattr__(name: str) -> Any:

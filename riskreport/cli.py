@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import signal
 import sys
 from enum import StrEnum
@@ -11,6 +12,7 @@ from typing import Annotated
 import typer
 
 from riskreport.errors import ConfigError, RiskReportError, as_ours
+from riskreport.memory import rare_collections
 from riskreport.version import __version__
 
 FAIL_ON_EXIT_CODE = 3
@@ -185,10 +187,11 @@ def schema() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that scratch files are removed
-    gc.set_threshold(100_000)  # imports and page layout make many objects that live to the end
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no product here is large
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="riskreport")
+        with rare_collections():
+            app(prog_name="riskreport")
     except Exception as caught:
         error = as_ours(caught)
         print(f"Error: {error.shown_on(sys.stderr)}", file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from riskreport.loans.book import AMOUNT_COVERAGE
 from riskreport.loans.states import OutcomeCode, State
 from riskreport.metrics.rates import Rate
 from riskreport.metrics.tally import Floats, Integers, Mask, Mass, Tally
@@ -79,7 +80,14 @@ class Cells:
         return matching
 
     def total(self, chosen: Mask | None = None) -> float:
+        if self.mass.is_ones:
+            return float(len(self) if chosen is None else np.count_nonzero(chosen))
         return float(self.mass.total.sum() if chosen is None else np.einsum("i,i", self.mass.total, chosen))
+
+    def has_amounts(self, chosen: Mask) -> bool:
+        """False where too many of theirs are blank for a sum to mean anything."""
+        is_given = "amount" in self.columns
+        return is_given and self.total(chosen & self["has_amount"]) >= AMOUNT_COVERAGE * self.total(chosen)
 
     def rate(self, yes: Mask, no: Mask) -> Rate | None:
         return Rate.of(self.mass[yes], self.mass[no])

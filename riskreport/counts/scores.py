@@ -129,7 +129,7 @@ def count_scores(
     sums = {}
     if "amount" in present:
         sums = {name: rows.amount(name) for name in ("amount", "amount_squares")[: 1 + has_economics]}
-        sums["with_amount"] = rows.with_amount()
+        keys["has_amount"] = ~nw.col("amount").is_null()
     if "bureau" in present:
         keys["bureau"] = nw.col("bureau")
     if "chance" in present:
@@ -147,9 +147,11 @@ def count_scores(
     scored = cells.take(~is_blank)
     unscored = cells.take(is_blank)
     months = max(span.months, default=0) + 1
-    with_score, without = (part.mass.by(part["month"], months).total for part in (scored, unscored))
+    everyone, without = (part.mass.by(part["month"], months).total for part in (totals, unscored))
     shares = {
-        month: with_score[month] / (with_score[month] + without[month]) for month in span.months if with_score[month]
+        month: 1 - without[month] / everyone[month]
+        for month in span.months
+        if model.covers(month) and everyone[month] > without[month]
     }
     return Scores(
         name=name,

@@ -94,9 +94,6 @@ class Tabulator:
     def amount(self, name: str = "amount") -> nw.Expr:
         return exactly_summable(self.measures[name], self.scales[name])
 
-    def with_amount(self) -> nw.Expr:
-        return self.weighted((~nw.col("amount").is_null()).cast(nw.Float64))
-
     def weighted(self, fraction: nw.Expr) -> nw.Expr:
         """A row's mass times a value from 0 to 1."""
         name = "mass" if "mass" in self.measures else "rows"
@@ -123,7 +120,8 @@ class Tabulator:
         if not self.keys_rarely_repeat:
             groups = groups.group_by(keys).agg(*(nw.col(name).sum() for name in own | sums), lines=nw.len())
         columns = fetch_columns(groups.sort(*order, nulls_last=True) if order else groups, labels)
-        counted = np.ones(len(columns[keys[0]])) if self.keys_rarely_repeat else columns.pop("lines").astype(np.float64)
+        each_row = Mass.ones(len(columns[keys[0]])).total
+        counted = each_row if self.keys_rarely_repeat else columns.pop("lines").astype(np.float64)
         rows = columns.pop("rows", counted)
         mass = Mass(columns.pop("mass"), columns.pop("squares"), rows) if "mass" in own else Mass.of(rows)
         return columns | ({"lines": counted} if lines else {}), mass

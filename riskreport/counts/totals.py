@@ -18,15 +18,15 @@ RESOLVED_RUN = 3  # months
 def count_totals(everything: Tabulator, ledger: Ledger, models: int) -> tuple[Cells, Ledger]:
     """The counted applications by month and state, and the ledger with the rest entered."""
     present = everything.frame.collect_schema()
+    keys = {"month": nw.col("month").fill_null(0)}  # only excluded rows may be undated
     sums = {}
     if "amount" in present:
         sums = {name: everything.amount(name) for name in ("amount", "amount_squares")}
-        sums["with_amount"] = everything.with_amount()
+        keys["has_amount"] = ~nw.col("amount").is_null()
     for index in range(models):
         if f"pd_{index}" in present:
             sums[f"pd_squared_{index}"] = everything.weighted(usable_pd(index) * usable_pd(index))
-    dated = everything.with_columns(month=nw.col("month").fill_null(0))  # only excluded rows may be undated
-    columns, mass = dated.by("month", "decision", "outcome", lines=True, sums=sums)
+    columns, mass = everything.with_columns(**keys).by(*keys, "decision", "outcome", lines=True, sums=sums)
     decision = columns.pop("decision")
     outcome = columns["outcome"]
     cells = Cells(columns | everything.states(columns["month"], decision, outcome), mass)

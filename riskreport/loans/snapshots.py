@@ -31,6 +31,10 @@ class Repeats:
 
 def latest_rows(engine: Engine, table: Table, survey: Survey) -> tuple[Frame, Dropped]:
     """One row for each id: that of the latest snapshot."""
+    if len(survey.rows_by("snapshot")) == 1 and survey.total("rows") <= engine.max_scores:
+        sound_ids = table.frame.select(id=nw.when(~lost_digits(table, "id")).then(nw.col("id")))
+        if engine.surely_differ(sound_ids):
+            return table.frame, Dropped()
     distinct = count_checked_ids(table, survey, table.frame, nw.col("id").n_unique())
     return without_repeats(
         engine, table, survey, Repeats(["id"], "snapshot", table.frame, int(survey.total("rows")) - distinct)

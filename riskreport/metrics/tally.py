@@ -30,6 +30,11 @@ class Mass:
         return cls(values, values, values)
 
     @classmethod
+    def ones(cls, groups: int) -> "Mass":
+        """One application in each group, in no memory."""
+        return cls.of(np.broadcast_to(1.0, groups))
+
+    @classmethod
     def joined(cls, parts: "list[Mass]") -> "Mass":
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("total", "squares", "rows")))
 
@@ -37,12 +42,18 @@ class Mass:
     def is_weighted(self) -> bool:
         return self.squares is not self.total
 
+    @property
+    def is_ones(self) -> bool:
+        return not self.is_weighted and self.total.strides == (0,) and self.total[:1].tolist() == [1]
+
     def map(self, change: Callable[[Floats], Any]) -> "Mass":
         if not self.is_weighted:
             return Mass.of(change(self.total))
         return Mass(*(np.asarray(change(part), dtype=np.float64) for part in (self.total, self.squares, self.rows)))
 
     def __getitem__(self, index: Any) -> "Mass":
+        if self.is_ones:
+            return Mass.ones(len(np.broadcast_to(False, len(self.total))[index]))
         return self.map(lambda part: part[index])
 
     def __add__(self, other: "Mass") -> "Mass":
@@ -97,7 +108,7 @@ class Tally:
         Sorting values is several times faster than argsort, and the good loans between two bad
         scores can be one level without changing those figures.
         """
-        if mass is not None and (mass.is_weighted or (mass.total != 1).any()):
+        if mass is not None and not mass.is_ones and (mass.is_weighted or (mass.total != 1).any()):
             order = np.argsort(risk)
             return cls.from_sorted(risk[order], mass[order], is_bad[order], ~is_bad[order])
         bad_risk, bad_counts = np.unique(risk[is_bad], return_counts=True)

@@ -1,8 +1,10 @@
 """A query's rows, streamed inside a read-only transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import sqlalchemy
@@ -11,11 +13,12 @@ from sqlalchemy import URL, exc
 from riskreport.config.secrets import safe_url, scrub, url_secrets
 from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, SourceError, private
+from riskreport.sources.ahead import ahead
 from riskreport.sources.fields import Block, Fields, find_columns, to_array
 from riskreport.sources.remote import TransientError, reason, without_quotes
 from riskreport.sources.sql import refuse_writes, without_literals
 
-BLOCK_ROWS = 50_000
+BLOCK_ROWS = 8_000  # so few that their Python objects stay in the processor's cache
 # A second guard behind `refuse_writes`. For the session where it can be, since MySQL commits before each DDL statement.
 _READ_ONLY = {
     "sqlite": ["PRAGMA query_only = ON"],
@@ -35,6 +38,19 @@ def _raw_url(source: Source) -> str:
 
 
 def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> Iterator[Block]:
+    first_row = 1
+    with closing(ahead(_fetched(source, folder, period_end))) as fetched:  # the server works while rows are converted
+        header = list(next(fetched))
+        positions = find_columns(header, fields, name_of(source))
+        for rows in fetched:
+            columns = list(zip(*rows, strict=True))
+            cells = {alias: to_array(columns[position]) for alias, position in positions.items()}
+            yield Block(cells, np.arange(len(rows)) + first_row, header)
+            first_row += len(rows)
+
+
+def _fetched(source: Source, folder: Path, period_end: datetime) -> Generator[Sequence[Any], None, None]:
+    """The columns' names, and then some rows at a time."""
     name = name_of(source)
     engine = _engine(source, folder)
     refuse_writes(str(source.query), name)
@@ -50,14 +66,8 @@ def read(source: Source, folder: Path, period_end: datetime, fields: Fields) -> 
             if source.timezone and engine.name == "postgresql":  # so that :period_end is the lender's midnight
                 connection.execute(sqlalchemy.select(sqlalchemy.func.set_config("TimeZone", source.timezone, True)))
             result = connection.execution_options(yield_per=BLOCK_ROWS).execute(query, parameters)
-            header = list(result.keys())
-            positions = find_columns(header, fields, name)
-            first_row = 1
-            for rows in result.partitions(BLOCK_ROWS):
-                columns = list(zip(*rows, strict=True))
-                cells = {alias: to_array(columns[position]) for alias, position in positions.items()}
-                yield Block(cells, np.arange(len(rows)) + first_row, header)
-                first_row += len(rows)
+            yield list(result.keys())
+            yield from result.partitions(BLOCK_ROWS)
     except exc.SQLAlchemyError as error:
         why = scrub(reason(getattr(error, "orig", None) or error), url_secrets(_raw_url(source)))
         if not connected:

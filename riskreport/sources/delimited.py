@@ -150,7 +150,8 @@ def _layout(file: File, source: Source, fields: Fields) -> _Layout:
         width = max(len(header), len(first))
         return fit, _Layout(delimiter, header, first_row, width, is_headless and index == 0)
 
-    return max(map(under, source.delimiter or ",;\t|"), key=lambda found: found[0])[1]
+    others = "".join(one for one in ";\t|" if any(one in line for line in lines))
+    return max(map(under, source.delimiter or "," + others), key=lambda found: found[0])[1]
 
 
 def _records(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:

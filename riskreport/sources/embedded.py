@@ -2,8 +2,9 @@
 
 import glob
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count, groupby
 from pathlib import Path
@@ -25,7 +26,7 @@ from riskreport.sources.fields import Block, Fields, Request, find_columns
 from riskreport.sources.files import File
 from riskreport.sources.listing import Listing
 from riskreport.sources.remote import discreet_reason, with_retries
-from riskreport.sources.staging import Part, Staged, reader_of, split_fields, stage
+from riskreport.sources.staging import ROW_GROUP, Part, Staged, reader_of, split_fields, stage
 from riskreport.sources.table import Frame, Input, Table, as_stored, joined
 
 
@@ -40,9 +41,11 @@ def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
             "enable_external_file_cache": False,  # the system caches local files already
         }
         try:
-            with duckdb.connect(config=options) as connection:
+            with duckdb.connect(config=options) as connection, ExitStack() as stack:
+                hasher = ThreadPoolExecutor(1)
+                stack.callback(hasher.shutdown, cancel_futures=True)
                 connection.execute("SET enable_progress_bar = false")
-                yield DuckDB(connection, folder, scratch, choice.max_scores or 15_000_000)
+                yield DuckDB(connection, folder, scratch, choice.max_scores or 15_000_000, hasher)
         except duckdb.OutOfMemoryException:
             raise OutputError(
                 "Out of memory while counting. Raise engine.memory_mb, or use engine: spark.", code="out_of_memory"
@@ -53,19 +56,29 @@ def open_duckdb(choice: settings.Engine, folder: Path) -> Iterator["DuckDB"]:
             ) from None
 
 
+@dataclass
 class DuckDB:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, scratch: Path, max_scores: int) -> None:
-        self.connection = connection
-        self.folder = folder
-        self.scratch = scratch
-        self.max_scores = max_scores
-        self.serial = count()
-        self.listings: list[Listing] = []
+    connection: duckdb.DuckDBPyConnection
+    folder: Path
+    scratch: Path
+    max_scores: int
+    hasher: Executor  # works while the rows are counted
+    serial: Iterator[int] = field(default_factory=count)
+    listings: list[Listing] = field(default_factory=list)
 
     def keep(self, frame: Frame) -> Frame:
         name = f"kept_{next(self.serial)}"
         frame.to_native().create(name)
         return nw.from_native(self.connection.table(name))
+
+    def surely_differ(self, values: Frame) -> bool:
+        [column] = values.columns
+        hashed = values.to_native().select(f"CASE WHEN {column} IS NOT NULL THEN hash({column}) END")
+        found = hashed.to_arrow_table()[0]
+        if found.null_count:
+            return False
+        hashes = np.sort(found.to_numpy())
+        return not (hashes[1:] == hashes[:-1]).any()
 
     def load(self, sources: Sequence[Source], request: Request) -> Table:
         frames: list[Frame] = []
@@ -114,18 +127,14 @@ class DuckDB:
             stored, constants = split_fields(request, source, file.snapshot, parquet.folder_columns(file))
             read = partial(reader_of(file, source).read, file, source)
             parts.append(Part(file.name, index, snapshots.setdefault(file.snapshot, index), stored, constants, read))
-        with ThreadPoolExecutor(1) as background:
-            hashes = background.map(File.sha256, files)
-            try:
-                frames = self._scan_parquet(files, parts, source, request.fields)
-                staged = [Staged() for _ in files]
-                if not frames:
-                    path, staged = self._stage(parts, source, request.fields)
-                    frames = [self._scan_staged(path, request.fields)]
-                found = zip(files, hashes, staged, strict=True)
-                return frames, [Input(file.name, sha256, one.absent, one.not_data) for file, sha256, one in found]
-            finally:
-                background.shutdown(cancel_futures=True)
+        hashes = [self.hasher.submit(file.sha256) for file in files]
+        frames = self._scan_parquet(files, parts, source, request.fields)
+        staged = [Staged() for _ in files]
+        if not frames:
+            path, staged = self._stage(parts, source, request.fields)
+            frames = [self._scan_staged(path, request.fields)]
+        found = zip(files, hashes, staged, strict=True)
+        return frames, [Input(file.name, hashing, one.absent, one.not_data) for file, hashing, one in found]
 
     def _load_unfiled(self, source: Source, request: Request, index: int) -> tuple[Frame, Input]:
         stored, constants = split_fields(request, source, None, {})
@@ -142,7 +151,8 @@ class DuckDB:
 
         part = Part(name, index, index, stored, constants, read)
         path, staged = with_retries(lambda: self._stage([part], source, request.fields))
-        return self._scan_staged(path, request.fields), Input(name, File(name, path, name).sha256(), staged[0].absent)
+        hashing = self.hasher.submit(File(name, path, name).sha256)
+        return self._scan_staged(path, request.fields), Input(name, hashing, staged[0].absent)
 
     def _stage(self, parts: list[Part], source: Source, fields: Fields) -> tuple[Path, list[Staged]]:
         target = self.scratch / f"staged_{next(self.serial)}.parquet"
@@ -174,10 +184,22 @@ class DuckDB:
                 _by_file(pa.array([part.snapshot for part in run], pa.int32())).alias("snapshot"),
                 duckdb.SQLExpression("file_row_number + 1").alias("row"),
             ]
-            relation = self._read_parquet([file.path for file in run_files]).select(*columns)
+            relation = _for_two_cores(self._read_parquet([file.path for file in run_files]), run_files, columns)
             frames.append(_typed(nw.from_native(relation), fields))
         converter.finish()
         return frames
+
+
+def _for_two_cores(
+    scan: duckdb.DuckDBPyRelation, files: Sequence[File], columns: list[duckdb.Expression]
+) -> duckdb.DuckDBPyRelation:
+    """One core reads a whole row group, and pandas puts up to a million rows in one."""
+    with parquet.opened(files[0]) as opened:
+        groups, rows = opened.num_row_groups, opened.metadata.num_rows
+    if len(files) * groups > 1 or rows < 2 * ROW_GROUP:
+        return scan.select(*columns)
+    first, second = (scan.filter(f"file_row_number {side} {rows // 2}").select(*columns) for side in ("<", ">="))
+    return first.union(second)
 
 
 def _stored_layout(file: File, part: Part) -> dict[str, tuple[str, pa.DataType]]:
@@ -190,14 +212,14 @@ def _stored_layout(file: File, part: Part) -> dict[str, tuple[str, pa.DataType]]
     layout = {alias: (schema[position].name, schema[position].type) for alias, position in positions.items()}
     dtypes = nw.Schema.from_arrow({alias: kind for alias, (_, kind) in layout.items()})
     readable = all(
-        alias in dtypes and as_stored(field, alias, dtypes[alias]) is not None for alias, field in part.stored.items()
+        alias in dtypes and as_stored(wanted, alias, dtypes[alias]) is not None for alias, wanted in part.stored.items()
     )
     return layout if readable and not {"file_index", "file_row_number"} & set(schema.names) else {}
 
 
 def _typed(frame: Frame, fields: Fields) -> Frame:
     schema = frame.collect_schema()
-    readings = {alias: as_stored(field, alias, schema[alias]) for alias, field in fields.items()}
+    readings = {alias: as_stored(wanted, alias, schema[alias]) for alias, wanted in fields.items()}
     return frame.with_columns(**{alias: reading for alias, reading in readings.items() if reading is not None})
 
 

@@ -21,6 +21,9 @@ class Engine(Protocol):
     def keep(self, frame: Frame) -> Frame:
         """The same rows, computed once for the queries that follow."""
 
+    def surely_differ(self, values: Frame) -> bool:
+        """A quick test that no value of the one column is blank or repeats. False means that it is not known."""
+
     @property
     def listings(self) -> list[Listing]:
         """Of the files loaded so far."""

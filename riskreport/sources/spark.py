@@ -67,6 +67,9 @@ class Spark:
         self.kept.append(frame.to_native().persist())
         return frame
 
+    def surely_differ(self, values: Frame) -> bool:
+        return False  # the rows stay on the cluster
+
     def load(self, sources: Sequence[Source], request: Request) -> Table:
         frames: list[Frame] = []
         inputs: list[Input] = []

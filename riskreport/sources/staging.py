@@ -1,16 +1,13 @@
 """Converting a source into one typed Parquet file in the run's scratch folder."""
 
 import importlib
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,15 +16,13 @@ import pyarrow.parquet as pq
 from riskreport.config.source import Source
 from riskreport.errors import ConfigError, DataError, OutputError
 from riskreport.names import name_key
+from riskreport.sources.ahead import ahead
 from riskreport.sources.convert import Converter
 from riskreport.sources.fields import Block, Field, Fields, Kind, ReadAgainError, Request, absent_fields
 from riskreport.sources.file_order import date_in_name
 from riskreport.sources.files import File
 
-Item = TypeVar("Item")
-
 ROW_GROUP = 120_000
-BLOCKS_AHEAD = 2
 _ORIGIN = {"file": pa.int32(), "snapshot": pa.int32(), "row": pa.int64()}
 _READERS = {".sas7bdat": "sas"} | dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet")
 
@@ -105,8 +100,8 @@ def stage(parts: list[Part], source: Source, fields: Fields, target: Path) -> li
             # Parsing, converting and writing each have a thread.
             blocks = ((position, block) for position, part in enumerate(parts) for block in part.read(part.stored))
             with (
-                closing(_ahead(blocks)) as parsed,
-                closing(_ahead(_converted(parsed, parts, converter, staged))) as typed,
+                closing(ahead(blocks)) as parsed,
+                closing(ahead(_converted(parsed, parts, converter, staged))) as typed,
             ):
                 _write(typed, converter, target)
             converter.finish()
@@ -160,17 +155,3 @@ def _write(batches: Iterator[pa.RecordBatch], converter: Converter, target: Path
         raise OutputError(
             f"Cannot use the temporary folder: {error}. Free some space, or set TMPDIR.", code="scratch_folder"
         ) from None
-
-
-def _ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
-    """The same items. Another thread makes the next few while this one is used."""
-    with ThreadPoolExecutor(1) as maker:
-        upcoming = deque(maker.submit(next, items, None) for _ in range(BLOCKS_AHEAD))
-        try:
-            while (current := upcoming.popleft().result()) is not None:
-                upcoming.append(maker.submit(next, items, None))
-                yield current
-        finally:
-            for unwanted in upcoming:
-                unwanted.cancel()
-            maker.submit(items.close)  # a database connection must be closed by the thread that opened it

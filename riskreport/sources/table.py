@@ -1,6 +1,7 @@
 """A source's rows as a lazy frame, with what is needed to point at one of them."""
 
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,9 +21,13 @@ class Input:
     """One file, query or table."""
 
     name: str
-    sha256: str | None
+    hashing: Future[str] | None
     absent: dict[str, str]  # the optional fields that it lacks, each with the error if it is needed
     not_data: int = 0  # rows of totals, notes and control records
+
+    @property
+    def sha256(self) -> str | None:
+        return self.hashing.result() if self.hashing else None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from riskreport.counts.cells import Cells
-from riskreport.loans.book import AMOUNT_COVERAGE
 from riskreport.loans.states import State
 from riskreport.metrics.rates import Estimate, Rate, wilson
 from riskreport.metrics.tally import Mask, Mass
@@ -33,8 +32,7 @@ class MonthRow:
 
 
 def amount_of(cells: Cells, chosen: Mask) -> Mass | None:
-    """None where too many amounts are blank for their sum to mean anything."""
-    if "amount" not in cells.columns or cells["with_amount"] @ chosen < AMOUNT_COVERAGE * cells.total(chosen):
+    if not cells.has_amounts(chosen):
         return None
     return Mass(cells["amount"][chosen], cells["amount_squares"][chosen], cells.mass.rows[chosen])
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from riskreport.counts.cells import Cells
-from riskreport.loans.book import AMOUNT_COVERAGE
 from riskreport.loans.states import OutcomeCode
 from riskreport.metrics.rates import Z95, Estimate, ratio
 from riskreport.metrics.tally import Floats, Mask
@@ -74,11 +73,7 @@ class Slices:
 
     @cached_property
     def has_amounts(self) -> bool:
-        return has_amounts(self.cells)
-
-    @cached_property
-    def lent(self) -> Floats:
-        return self.total(self.cells.bad | self.cells.good, "amount")
+        return self.cells.has_amounts(self.cells.bad | self.cells.good)
 
     @cached_property
     def good_and_bad_amounts(self) -> tuple[Floats, Floats]:
@@ -95,13 +90,8 @@ class Slices:
         loans = cells.bad | cells.good
         usual = ratio(cells["amount"] @ loans, cells.total(loans)) or 0
         asked = self.total(cells.declined, "amount")
-        sizes = np.where(asked > 0, asked / np.maximum(self.total(cells.declined, "with_amount"), 1e-300), usual)
+        sizes = np.where(asked > 0, asked / np.maximum(self.total(cells.declined & cells["has_amount"]), 1e-300), usual)
         return self.added * sizes
-
-
-def has_amounts(cells: Cells) -> bool:
-    loans = cells.bad | cells.good
-    return "amount" in cells.columns and bool(cells["with_amount"] @ loans >= AMOUNT_COVERAGE * cells.total(loans))
 
 
 def _chances(evidence: Evidence, cells: Cells, edges: Floats) -> Chances:

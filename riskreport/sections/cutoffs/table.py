@@ -11,7 +11,7 @@ from riskreport.metrics.rates import Estimate
 from riskreport.metrics.tally import FINE_BINS, Floats, quantile_positions
 from riskreport.sections.core import Study, Verdict
 from riskreport.sections.cutoffs.profit import peak_of, profit_of
-from riskreport.sections.cutoffs.slices import Slices, has_amounts
+from riskreport.sections.cutoffs.slices import Slices
 
 NEAR = 0.02  # of the applicants; practice this close to the configured cutoff confirms it
 STEPS = np.array([-0.20, -0.15, -0.10, -0.05, 0.05, 0.10, 0.15, 0.20])  # in the share of applicants inside the cutoff
@@ -73,7 +73,7 @@ def _of_model(study: Study, scores: Scores) -> ModelCutoffs:
     today = model.cutoff_risk(study.period)
     if today is None:
         today = in_practice
-    economics = study.settings.economics if study.settings.economics and has_amounts(cells) else None
+    economics = study.settings.economics if cells.has_amounts(cells.bad | cells.good) else None
     peak = None
     if economics and min(scores.loans.bad.size, scores.loans.good.size) >= study.thresholds.min_outcomes:
         peak = peak_of(cells, seen_to, economics, is_complete=evidence.level == "complete")
@@ -111,7 +111,7 @@ def _row(scores: Scores, slices: Slices, at: int, now: int, economics: Economics
     loans = float((bad + good + slices.added)[inside].sum())
     amount = None
     if slices.has_amounts:
-        amount = sign * float((slices.lent + slices.added_amounts)[between].sum())
+        amount = sign * float(sum(slices.good_and_bad_amounts, slices.added_amounts)[between].sum())
     return CutoffRow(
         cutoff=scores.model.score_of(slices.edges[at]),
         today=at == now,
