@@ -6,7 +6,7 @@ import narwhals.stable.v2 as nw
 
 from riskreport.loans.queries import count_rows, fetch, fetch_row, tally
 from riskreport.loans.runs import runs_of
-from riskreport.loans.snapshots import Dropped, Repeats, count_checked_ids, without_repeats
+from riskreport.loans.snapshots import Dropped, Repeats, count_checked_ids, repeated_keys, without_repeats
 from riskreport.loans.survey import Survey
 from riskreport.sources import Engine, Frame, Table
 
@@ -24,9 +24,10 @@ def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr)
     day = nw.col("month").cast(nw.Int64) * DAYS + nw.col("date").dt.day()
     table = table.with_columns(day=day, version=day * MOST_SNAPSHOTS + nw.col("snapshot"))
     runs = runs_of(engine, table.frame)
-    latest, dropped = without_repeats(engine, table, survey, _repeats(table, survey, runs))
-    if dropped == Dropped():
-        return latest, runs, dropped
+    repeats = _repeats(engine, table, survey, runs)
+    if not repeats:
+        return table.frame, runs, Dropped()
+    latest, dropped = without_repeats(engine, table, survey, repeats)
     if dropped.replaced and (superseded := _superseded(table.frame, latest, survey)):
         is_removed = nw.col("version").is_in(superseded) & ~has_ended.fill_null(False)
         if not _mostly_come_back(latest.filter(is_removed), latest):
@@ -35,19 +36,21 @@ def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr)
     return latest, runs_of(engine, latest), dropped
 
 
-def _repeats(table: Table, survey: Survey, runs: Frame) -> Repeats:
+def _repeats(engine: Engine, table: Table, survey: Survey, runs: Frame) -> Repeats | None:
     """Only a loan whose run is broken can have two records in a month."""
     keys, is_broken = ["id", "month"], ~nw.col("is_unbroken")
-    of_broken = table.frame.join(runs.filter(is_broken), on="id", how="semi")
-    surplus = 0
-    if count_checked_ids(table, survey, runs, tally(is_broken)):
-        copies = of_broken.group_by(keys).agg(rows=nw.len())
-        surplus = int(fetch_row(copies, surplus=(nw.col("rows") - 1).sum())["surplus"])
-    return Repeats(keys, "version", of_broken, surplus)
+    if not count_checked_ids(table, survey, runs, tally(is_broken)):
+        return None
+    repeated = engine.keep(repeated_keys(table.frame.join(runs.filter(is_broken), on="id", how="semi"), keys))
+    surplus = int(fetch_row(repeated, surplus=(nw.col("rows") - 1).sum())["surplus"])
+    return Repeats(keys, "version", repeated, surplus) if surplus else None
 
 
 def _superseded(records: Frame, latest: Frame, survey: Survey) -> list[int]:
     """The versions whose loans mostly come again on the month's last date. Those of a billing cycle do not."""
+    dated = records.select("month", "version").unique()
+    months = fetch(repeated_keys(dated, ["month"]))["month"].to_pylist()  # that have several versions
+    records, latest = (frame.filter(nw.col("month").is_in(months)) for frame in (records, latest))
     last_days = latest.group_by("month").agg(nw.col("day").max())
     closing = latest.join(last_days, on=["month", "day"], how="semi").select("id", "month", winner="version")
     winner = nw.col("winner")

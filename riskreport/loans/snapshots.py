@@ -25,7 +25,7 @@ class Dropped:
 class Repeats:
     keys: list[str]
     version: str  # the column that says which row is the later
-    among: Frame  # the rows that could repeat one
+    repeated: Frame  # as `repeated_keys` gives them
     surplus: int  # rows, beyond one for each value of the keys
 
 
@@ -35,10 +35,16 @@ def latest_rows(engine: Engine, table: Table, survey: Survey) -> tuple[Frame, Dr
         sound_ids = table.frame.select(id=nw.when(~lost_digits(table, "id")).then(nw.col("id")))
         if engine.surely_differ(sound_ids):
             return table.frame, Dropped()
-    distinct = count_checked_ids(table, survey, table.frame, nw.col("id").n_unique())
-    return without_repeats(
-        engine, table, survey, Repeats(["id"], "snapshot", table.frame, int(survey.total("rows")) - distinct)
-    )
+    surplus = int(survey.total("rows")) - count_checked_ids(table, survey, table.frame, nw.col("id").n_unique())
+    if not surplus:
+        return table.frame, Dropped()
+    repeats = Repeats(["id"], "snapshot", repeated_keys(table.frame, ["id"]), surplus)
+    return without_repeats(engine, table, survey, repeats)
+
+
+def repeated_keys(frame: Frame, keys: list[str]) -> Frame:
+    """Each with its `rows`."""
+    return frame.group_by(keys).agg(rows=nw.len()).filter(nw.col("rows") > 1)
 
 
 def count_checked_ids(table: Table, survey: Survey, ids: Frame, count: nw.Expr) -> int:
@@ -60,18 +66,16 @@ def count_checked_ids(table: Table, survey: Survey, ids: Frame, count: nw.Expr) 
 def without_repeats(engine: Engine, table: Table, survey: Survey, repeats: Repeats) -> tuple[Frame, Dropped]:
     """One row for each value of the keys: that with the highest version."""
     rows = int(survey.total("rows"))
-    if not repeats.surplus:
-        return table.frame, Dropped()
     table = table.with_plain_dates()
     if repeats.surplus > FEW_REPEATS * rows:
         latest, dropped = _latest(table, repeats, rows)
         return engine.keep(latest), dropped
-    counted = repeats.among.group_by(repeats.keys).agg(rows=nw.len())
-    repeated = engine.keep(counted.filter(nw.col("rows") > 1).select(repeats.keys))
+    repeated = engine.keep(repeats.repeated.select(repeats.keys))
     copies = engine.keep(table.frame.join(repeated, on=repeats.keys, how="semi"))
     latest, dropped = _latest(replace(table, frame=copies), repeats, count_rows(copies))
     others = table.frame.join(repeated, on=repeats.keys, how="anti")
-    return engine.keep(nw.concat([others, latest.select(others.columns)])), dropped
+    whole = nw.concat([others, engine.keep(latest).select(others.columns)])
+    return whole if "month" in repeats.keys else engine.keep(whole), dropped  # a tape is large, and is read few times
 
 
 def _latest(table: Table, repeats: Repeats, rows: int) -> tuple[Frame, Dropped]:
