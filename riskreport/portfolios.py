@@ -14,6 +14,7 @@ from riskreport.months import month_name, month_of
 from riskreport.pipeline import build, run_on_demand, save
 from riskreport.report import Report
 from riskreport.sections.assembly.overview import FAILED, Overview, PortfolioRow, row_of, summary_results
+from riskreport.sources.sharing import sharing_sources
 from riskreport.wording import Words
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,8 @@ def run_report(config: Config, period: str | None, formats: str | Collection[str
 
 
 def _build_all(config: Config, period: int | None, formats: Collection[str], today: date) -> Report:
-    rows = each_portfolio(config, partial(build_portfolio, config, period, formats))
+    with sharing_sources():
+        rows = each_portfolio(config, partial(build_portfolio, config, period, formats))
     return build_summary(config, rows, period, formats, today)
 
 

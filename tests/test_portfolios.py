@@ -18,6 +18,7 @@ from riskreport.delivery.job import Job
 from riskreport.delivery.worker import build_apart, build_here
 from riskreport.errors import ConfigError
 from riskreport.portfolios import build_portfolio, build_summary, each_portfolio
+from riskreport.sources import embedded
 
 DUE = datetime(2025, 1, 3, 8, tzinfo=UTC)
 
@@ -90,3 +91,17 @@ def test_the_schedule_sends_one_mail_once_and_tells_the_owner(mail):
 def test_a_summary_with_nothing_to_say_is_held(mail):
     assert job(mail, ["stale", "missing"]).run_due(DUE, back_off=False) == 2
     assert [recipients for recipients, _ in mail.received] == [[OWNER]]
+
+
+def test_portfolios_with_one_source_have_it_converted_once_and_leave_no_rows(monkeypatch):
+    staged = []
+    stage = embedded.stage
+    monkeypatch.setattr(embedded, "stage", lambda *arguments: staged.append(arguments[-1]) or stage(*arguments))
+    summary = lender(["cars1", "cars2", "cards"])
+    for name, channel in (("cars1", "web"), ("cars2", "branch")):
+        own = {"source": "cars.csv", "keep": {"channel": [channel]}}
+        write_config(Path(f"{name}.yaml"), {"extends": "shared.yaml", "applications": own})
+    rows = riskreport.run(summary, formats="json").results["portfolios"]
+    assert len(staged) == 2 and not any(path.exists() for path in staged)
+    alone = [riskreport.run(f"{row['name']}.yaml", formats="json").results["delinquency"]["rate"] for row in rows]
+    assert [row["delinquency_rate"] for row in rows] == alone and alone[0] != alone[1]

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 
 from riskreport.counts.planner import Planner, Request
 from riskreport.loans.calendar import USUAL_MONTHS
-from riskreport.loans.queries import dated_within, fetch
+from riskreport.loans.queries import dated_within, rows_by
 from riskreport.sources import Frame
 
 
@@ -26,8 +26,7 @@ class RecentDays(Request[Days]):
 
         def count(frame: Frame) -> dict[date, int]:
             recent = frame.filter(dated_within(period - USUAL_MONTHS, period)).select(nw.col("date").cast(nw.Date))
-            found = fetch(recent.group_by("date").agg(rows=nw.len()))
-            return dict(zip(found["date"].to_pylist(), found["rows"].to_pylist(), strict=True))
+            return rows_by(recent, "date")
 
         return lambda: Days(
             applications=count(planner.rows.frame) if joined.calendar.is_dated else {},

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
 from riskreport.config import Settings
-from riskreport.loans.queries import fetch_columns, number
+from riskreport.loans.queries import number, rows_by
 from riskreport.loans.runs import TROUBLED
 from riskreport.loans.states import ON_THE_BOOK, DecisionCode
 from riskreport.sources import Engine, Frame
@@ -81,5 +80,5 @@ def _start(loans: Frame, months: Sequence[int], settings: Settings) -> nw.Expr:
 
 def _usual_lag(loans: Frame) -> int:
     lags = loans.select(lag=nw.col("first") - nw.col("applied")).filter(nw.col("lag").is_between(0, UNSEEN_MONTHS))
-    found = fetch_columns(lags.group_by("lag").agg(loans=nw.len()).sort("lag"))
-    return int(found["lag"][np.argmax(found["loans"])]) if len(found["lag"]) else 0
+    found = rows_by(lags, "lag")
+    return max(sorted(found), key=found.__getitem__, default=0)

@@ -12,7 +12,7 @@ from riskreport.loans.bureau import bureau_codes
 from riskreport.loans.conditions import nothing_left, rows_kept
 from riskreport.loans.labels import match_labels
 from riskreport.loans.outcomes import is_loan, outcome_columns, outcome_labels, outcome_rules
-from riskreport.loans.queries import coded, count_rows, fetch, month_of, number, without_codes
+from riskreport.loans.queries import coded, count_rows, month_of, number, rows_by, without_codes
 from riskreport.loans.repeats import refuse_repeated_files, refuse_repeated_rows
 from riskreport.loans.scorecards import Scorecards, assign_rows
 from riskreport.loans.snapshots import LOST_DIGITS, Dropped, latest_rows
@@ -195,7 +195,7 @@ def _risk(model: Model, alias: str, used: Table) -> nw.Expr:
     """Higher is riskier; null where there is no score."""
     if not model.order:
         return without_codes(alias, model.missing) * number(model.sign)
-    found = dict(zip(*fetch(used.frame.group_by(alias).agg(nw.len())).to_pydict().values(), strict=True))
+    found = rows_by(used.frame, alias)
     listed = {-1: model.missing} | {rank: (grade,) for rank, grade in enumerate(model.order)}
     fix = f"Add each to order or missing beside {used.fields[alias].setting}."
     rank = coded(alias, match_labels(used, alias, found, listed, -1, fix), -1)

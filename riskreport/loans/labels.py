@@ -9,7 +9,7 @@ import numpy as np
 
 from riskreport import limits
 from riskreport.errors import DataError, private
-from riskreport.loans.queries import among, fetch
+from riskreport.loans.queries import among, rows_by
 from riskreport.names import BLANKS, did_you_mean, label_key, natural_order, printable, quoted
 from riskreport.sources import Frame, Table
 from riskreport.sources.fields import cell_error
@@ -21,14 +21,12 @@ _YES, _NO = {"1", "true", "t", "y", "yes"}, {"0", "false", "f", "n", "no"}
 
 def found_labels(frame: Frame, alias: str, wanted: Sequence[str]) -> dict[Any, int]:
     """A column's labels with their rows. Of one with very many, such as an id, only those like the `wanted` ones."""
-    found = fetch(frame.group_by(alias).agg(rows=nw.len()).head(limits.CATEGORIES + 1))
-    if len(found) > limits.CATEGORIES:
-        texts = [
-            text for label in wanted for text in (label.strip().lower(), label_key(label), label_key(label) + ".0")
-        ]
-        is_like = nw.col(alias).cast(nw.String).str.strip_chars().str.to_lowercase().is_in(texts)
-        found = fetch(frame.filter(is_like | nw.col(alias).is_null()).group_by(alias).agg(rows=nw.len()))
-    return dict(zip(found[alias].to_pylist(), found["rows"].to_pylist(), strict=True))
+    found = rows_by(frame, alias, limits.CATEGORIES + 1)
+    if len(found) <= limits.CATEGORIES:
+        return found
+    texts = [text for label in wanted for text in (label.strip().lower(), label_key(label), label_key(label) + ".0")]
+    is_like = nw.col(alias).cast(nw.String).str.strip_chars().str.to_lowercase().is_in(texts)
+    return rows_by(frame.filter(is_like | nw.col(alias).is_null()), alias)
 
 
 def spellings_of(listed: Sequence[str], found: set[str]) -> set[str]:
@@ -77,8 +75,7 @@ def _people_with(table: Table, alias: str, labels: Sequence[Any], rows: Mapping[
     """On a tape or in snapshots, one applicant has many rows."""
     if "id" not in table.fields:
         return rows
-    counted = table.frame.filter(among(alias, labels)).group_by(alias).agg(nw.col("id").n_unique())
-    return dict(zip(*fetch(counted).to_pydict().values(), strict=True))
+    return rows_by(table.frame.filter(among(alias, labels)).select(alias, "id").unique(), alias)
 
 
 def _in_message(label: Any, people: int) -> str:

@@ -45,6 +45,12 @@ def count_rows(frame: Frame) -> int:
     return int(fetch(frame.select(nw.len()))[0][0].as_py())
 
 
+def rows_by(frame: Frame, key: str, most: int | None = None) -> dict[Any, int]:
+    """The rows of each value; of any `most` values, if it has more."""
+    groups = frame.group_by(key).agg(rows=nw.len())
+    return dict(zip(*fetch(groups.head(most) if most else groups).to_pydict().values(), strict=True))
+
+
 def count_groups(frame: Frame, keys: Sequence[str]) -> int:
     return count_rows(frame.group_by(keys).agg(nw.len()))
 

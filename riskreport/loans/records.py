@@ -18,11 +18,11 @@ from riskreport.loans.outcomes import (
     outcome_labels,
     outcome_rules,
 )
-from riskreport.loans.queries import count_rows, joinable, month_of
+from riskreport.loans.queries import count_rows, joinable, month_of, rows_by
 from riskreport.loans.runs import AMOUNTS, signature_terms
 from riskreport.loans.snapshots import Dropped, latest_rows
 from riskreport.loans.states import DecisionCode, OutcomeCode
-from riskreport.loans.survey import Rule, Survey, finite, kept, take_survey
+from riskreport.loans.survey import Rule, Survey, finite, take_survey
 from riskreport.months import UNDATED
 from riskreport.sources import Engine, Frame, Table
 
@@ -55,17 +55,12 @@ def read_records(engine: Engine, outcome: Outcome, table: Table, applications: A
             "credits": (balance < 0).cast(nw.Int8),
         }
     table = table.with_columns(month=month_of("date") if outcome.is_tape else nw.lit(UNDATED, nw.Int32))
+    rows_read = None
     if applications.filtered is not None:
-        table = replace(table, frame=engine.keep(_marked(table.frame, applications, applications.filtered)))
-    whole_survey = take_survey(table, outcome_labels(table), rules, totals)
-    table = kept(table)
-    survey = whole_survey.kept
-    if not survey.groups:
-        raise DataError(
-            f"{table.inputs[0].name} has no row of any loan that applications.keep and drop leave. "
-            "Check the filter, and that the ids match.",
-            code="filter_leaves_nothing",
-        )
+        rows_read = rows_by(table.frame, "file")
+        table = _without_filtered(engine, table, applications, applications.filtered) if rows_read else table
+    survey = take_survey(table, outcome_labels(table), rules, totals)
+    rows_read = rows_read or survey.rows_by("file")
     columns = outcome_columns(outcome, table, survey, may_be_current=nw.lit(True))
     if outcome.balance:
         columns["balance"] = _owed(survey)
@@ -76,20 +71,27 @@ def read_records(engine: Engine, outcome: Outcome, table: Table, applications: A
         frame, runs, dropped = month_ends(engine, marked, survey, _has_ended(outcome))
     else:
         frame, dropped = latest_rows(engine, table, survey)
-    filtered = int(whole_survey.total("rows") - survey.total("rows"))
-    return Records(table, survey, frame, runs, dropped, whole_survey.rows_by("file"), filtered)
+    return Records(table, survey, frame, runs, dropped, rows_read, sum(rows_read.values()) - int(survey.total("rows")))
 
 
-def _marked(records: Frame, applications: Applications, filtered: Frame) -> Frame:
-    """With `kept`, which is false for the loans of the applications that the filter leaves out."""
+def _without_filtered(engine: Engine, table: Table, applications: Applications, filtered: Frame) -> Table:
+    """Without the loans of the applications that the filter leaves out."""
     key = loan_key(applications.table)
-    left_out, records = joinable(filtered, key, records)
-    loans = left_out.select("loan").unique()
+    left_out, records = joinable(filtered, key, table.frame)
+    loans = left_out.select("loan")
     if key == "loan_id":  # a decline may carry the loan id of an application that stays
         staying = applications.frame.filter(nw.col("decision") == int(DecisionCode.BOOKED))
         loans = loans.join(joinable(staying, key, records)[0].select("loan"), on="loan", how="anti")
-    marked = records.join(loans.with_columns(kept=nw.lit(False)), on="loan", how="left")
-    return marked.with_columns(nw.col("kept").fill_null(True)).drop("loan")
+    records = records.join(engine.keep(loans), on="loan", how="anti").drop("loan")
+    if applications.survey.total("rows") < sum(applications.rows_read.values()) / 2:  # few rows, after a slow join
+        records = engine.keep(records)
+    if not count_rows(records.head(1)):
+        raise DataError(
+            f"{table.inputs[0].name} has no row of any loan that applications.keep and drop leave. "
+            "Check the filter, and that the ids match.",
+            code="filter_leaves_nothing",
+        )
+    return replace(table, frame=records)
 
 
 def _has_ended(outcome: Outcome) -> nw.Expr:

@@ -26,6 +26,7 @@ from riskreport.sources.fields import Block, Fields, Request, find_columns
 from riskreport.sources.files import File
 from riskreport.sources.listing import Listing
 from riskreport.sources.remote import discreet_reason, with_retries
+from riskreport.sources.sharing import staged_once
 from riskreport.sources.staging import ROW_GROUP, Part, Staged, reader_of, split_fields, stage
 from riskreport.sources.table import Frame, Input, Table, as_stored, joined
 
@@ -131,7 +132,7 @@ class DuckDB:
         frames = self._scan_parquet(files, parts, source, request.fields)
         staged = [Staged() for _ in files]
         if not frames:
-            path, staged = self._stage(parts, source, request.fields)
+            path, staged = self._stage(parts, source, request.fields, [file.version() for file in files])
             frames = [self._scan_staged(path, request.fields)]
         found = zip(files, hashes, staged, strict=True)
         return frames, [Input(file.name, hashing, one.absent, one.not_data) for file, hashing, one in found]
@@ -150,13 +151,14 @@ class DuckDB:
             read = partial(frames.frame_blocks, source.frame, name)
 
         part = Part(name, index, index, stored, constants, read)
-        path, staged = with_retries(lambda: self._stage([part], source, request.fields))
+        origin = self.folder, request.period_end
+        path, staged = with_retries(lambda: self._stage([part], source, request.fields, origin))
         hashing = self.hasher.submit(File(name, path, name).sha256)
         return self._scan_staged(path, request.fields), Input(name, hashing, staged[0].absent)
 
-    def _stage(self, parts: list[Part], source: Source, fields: Fields) -> tuple[Path, list[Staged]]:
-        target = self.scratch / f"staged_{next(self.serial)}.parquet"
-        return target, stage(parts, source, fields, target)
+    def _stage(self, parts: list[Part], source: Source, fields: Fields, origin: object) -> tuple[Path, list[Staged]]:
+        own = self.scratch / f"staged_{next(self.serial)}.parquet"
+        return staged_once((origin, parts, source, fields), partial(stage, parts, source, fields), own)
 
     def _read_parquet(self, paths: Sequence[Path]) -> duckdb.DuckDBPyRelation:
         return self.connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)

@@ -30,12 +30,16 @@ class File:
         with self.path.open("rb") as stream:  # Athena and Hive write no suffix
             return stream.read(5) == b"PAR1\x15"
 
-    def sha256(self) -> str:
+    def version(self) -> tuple[object, ...]:
+        """It changes when the file does."""
         found = self.path.stat()
-        return _digest(self.path.absolute(), (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+        return self.path.absolute(), found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+    def sha256(self) -> str:
+        return _digest(self.path, self.version())
 
 
 @lru_cache(1000)  # several portfolios often share a file
-def _digest(path: Path, _version: tuple[int, ...]) -> str:
+def _digest(path: Path, _version: tuple[object, ...]) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -59,7 +59,7 @@ class Part:
     snapshot: int
     stored: Fields  # the fields to find among its columns
     constants: dict[str, str | date]  # the other fields, with the value of every row
-    read: Callable[[Fields], Iterator[Block]]
+    read: Callable[[Fields], Iterator[Block]] = field(compare=False)
 
 
 @dataclass
