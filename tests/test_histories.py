@@ -67,7 +67,14 @@ def test_a_tape_that_starts_late_or_skips_a_month_does_not_move_the_booking():
 
 
 @pytest.mark.parametrize(
-    "trouble", [{"collections_from": 18}, {"collections_from": 32}, {"sold": 0.3}, {"sold": 0.6, "lags": (0.5, 0.5)}]
+    "trouble",
+    [
+        {"collections_from": 18},
+        {"collections_from": 32},
+        {"sold": 0.3},
+        {"sold": 0.6, "lags": (0.5, 0.5)},
+        {"sold": 0.9},
+    ],
 )
 def test_loans_lost_from_view_give_an_alert_and_a_range_that_holds_the_truth(trouble):
     lender = simulate(5, **trouble)
@@ -78,6 +85,20 @@ def test_loans_lost_from_view_give_an_alert_and_a_range_that_holds_the_truth(tro
     assert status(results, "early_warning") != "green"
     if "unknown_outcomes" in alerts(results):
         assert "green" not in {status(results, key) for key in ON_OUTCOMES}
+
+
+def test_a_sale_of_most_of_the_book_in_one_month_is_no_repayment():
+    lender = simulate(5, months=20)
+    tape = lender.tape[(lender.tape.state != "repaid") | (lender.tape.id % 2 == 0) | (lender.tape.month < "2025-04")]
+    tape = tape[(tape.month < "2025-04") | (tape.id % 10 == 0)]
+    assert figures(lender.config(tape=tape))["delinquency"]["in_doubt"]
+
+
+def test_a_tape_on_which_a_few_repaid_loans_linger_at_0_still_shows_no_closings():
+    lender = simulate(5)
+    results = figures(lender.config(tape=lender.tape[(lender.tape.state != "repaid") | (lender.tape.id % 8 == 0)]))
+    assert results["delinquency"]["rate"] == approx(truth(lender, results), rel=0.01)
+    assert not results["delinquency"]["in_doubt"]
 
 
 def test_page_one_leads_with_the_range():

@@ -64,6 +64,15 @@ def test_a_loan_repaid_from_arrears_is_closed_though_its_last_arrears_stand():
     assert headline(results_of(tape))[1:3] == headline(clean())[1:3]
 
 
+@pytest.mark.parametrize("arrears", [0, None])
+def test_a_blank_balance_closes_a_loan_only_on_a_tape_that_ends_loans_so(arrears):
+    is_repaid = TAPE.state == "repaid"
+    tape = TAPE.assign(balance=TAPE.balance.mask(is_repaid), dpd=TAPE.dpd.mask(is_repaid, arrears))
+    assert read(tape) == read(tape.assign(balance=TAPE.balance))
+    here_and_there = TAPE.assign(balance=TAPE.balance.mask(~is_repaid & (TAPE.index % 50 == 0)))
+    assert headline(results_of(here_and_there)) == headline(clean())
+
+
 def test_a_ledgers_sign_in_all_files_or_in_some():
     assert read(TAPE.assign(balance=-TAPE.balance)) == clean()
     is_new = TAPE.month > "2025-06"

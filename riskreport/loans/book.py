@@ -16,6 +16,7 @@ from riskreport.sources import Engine, Frame
 
 AMOUNT_COVERAGE = 0.95
 CLOSINGS_SHOWN = 0.25  # of the current loans that leave; not a half, since more than that may be sold
+MANY_CLOSINGS = 50
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Book:
     """`accounts` are counted one each, and `loans` with their applications' counts and weights."""
 
     standing: Columns  # month, bucket, accounts, loans, balance, and the loans `with_balance`
-    exits: Columns  # month, before, bucket, accounts, loans: open in the tape's month before, and not in this one
+    exits: Columns  # month, age, before, bucket, accounts, loans: open in the tape's month before, but not in this
     moves: Columns  # before, bucket, loans: into the tape's last month
     shows_closings: bool  # so a loan that just stops is lost from view, and not repaid
     money: Money | None
@@ -94,22 +95,28 @@ def _exits(engine: Engine, tape: Tape, histories: Frame) -> Columns:
     is_unbroken = nw.col("months_open") == last_open - nw.col("first") + 1
     since = nw.when(is_unbroken).then(last_open).otherwise(nw.col("first"))
     leaving = histories.filter(~is_unbroken | (last_open < tape.months[-1]))
-    leaving = leaving.select("loan", "accounts", "loans", "last", since=since)
+    leaving = leaving.select("loan", "accounts", "loans", "first", "last", since=since)
     ends = tape.followed.select("loan", "month", "bucket").join(leaving, on="loan")
     ends = engine.keep(ends.filter(month >= nw.col("since")))
     were_open = ends.filter(nw.col("bucket") < CLOSED, month < tape.months[-1])
-    earlier = were_open.select("loan", "loans", "accounts", "last", before="bucket", month=tape.after(month))
+    earlier = were_open.select("loan", "loans", "accounts", "first", "last", before="bucket", month=tape.after(month))
     moves = earlier.join(ends.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
     moves = moves.with_columns(nw.col("bucket").fill_null(GONE))
     comes_back = (nw.col("bucket") == GONE) & (nw.col("last") > month)
     moves = moves.with_columns(bucket=nw.when(comes_back).then(small(ABSENT)).otherwise(nw.col("bucket")))
-    exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "before", "bucket")
+    moves = moves.with_columns(age=month - nw.col("first"))
+    exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "age", "before", "bucket")
     return fetch_columns(exits.agg(nw.col("loans").sum(), nw.col("accounts").sum().cast(nw.Int64)))
 
 
 def _shows_closings(exits: Columns, last_month: int) -> bool:
+    """Sales can outnumber the closings, but they come in a few months or at a few ages, and closings come in all."""
     were_current = np.isin(exits["before"], (0, BLANK))
-    closed = exits["accounts"] @ (were_current & (exits["bucket"] == CLOSED))
+    closed = exits["accounts"] * (were_current & (exits["bucket"] == CLOSED))
     # The last month may be cut short, so it says nothing of the tape's habits.
-    stopped = exits["accounts"] @ (were_current & (exits["bucket"] == GONE) & (exits["month"] < last_month))
-    return bool(closed and closed >= CLOSINGS_SHOWN * (closed + stopped))
+    left = closed + exits["accounts"] * (were_current & (exits["bucket"] == GONE) & (exits["month"] < last_month))
+    shares = [closed.sum() / max(left.sum(), 1)]
+    for key in ("month", "age") if closed.sum() >= MANY_CLOSINGS else ():
+        closings, leavers = (np.bincount(exits[key], accounts) for accounts in (closed, left))
+        shares.append(np.median(closings[leavers > 0] / leavers[leavers > 0]))
+    return bool(max(shares) >= CLOSINGS_SHOWN)
