@@ -75,3 +75,8 @@ def plain_number(value: Any) -> Any:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def width_of(*texts: str | None) -> int:
+    """In Latin letters. A Hangul syllable is as wide as two."""
+    return sum(1 + (unicodedata.east_asian_width(letter) in ("W", "F")) for text in texts if text for letter in text)

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 from scipy.special import expit
 
 from benchmarks import simulation
+from riskreport.delivery.worker import build_with
 from riskreport.draft.write import draft_config
 from riskreport.errors import DataError
 from riskreport.months import parse_month
@@ -33,6 +34,11 @@ MODEL = {"score": "score", "higher_is": "safer", "cutoff": 600}
 
 def figures(config, period=None):
     return simulation.figures(config, period and parse_month(period))
+
+
+def build_here(config, period, today):
+    """As the schedule builds a report, but in this process."""
+    return build_with(lambda call: call(), config, period, today)
 
 
 def require(present, what):

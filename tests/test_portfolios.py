@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pypdf
 import pytest
-from helpers import cli, config, pdf_pages, portfolio, write_config
+from helpers import build_here, cli, config, pdf_pages, portfolio, write_config
 from mailserver import OWNER, TEAM
 
 import riskreport
 from riskreport.config import load_config
 from riskreport.delivery.job import Job
-from riskreport.delivery.worker import build_apart, build_here
+from riskreport.delivery.worker import build_apart
 from riskreport.errors import ConfigError
 from riskreport.portfolios import build_portfolio, build_summary, each_portfolio
 from riskreport.sources import embedded

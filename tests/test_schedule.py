@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from helpers import config, portfolio, write_config
+from helpers import build_here, config, portfolio, write_config
 from mailserver import OWNER, PASSWORD, TEAM
 
 from riskreport.archive.record import open_record
@@ -18,7 +18,6 @@ from riskreport.config.delivery import Schedule
 from riskreport.delivery.dispatch import mail_on_demand
 from riskreport.delivery.due import due_at
 from riskreport.delivery.job import Job, overdue
-from riskreport.delivery.worker import build_here
 from riskreport.months import parse_month
 from riskreport.pipeline import run_on_demand
 

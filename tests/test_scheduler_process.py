@@ -11,12 +11,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from helpers import cli, command, config, later, pdf_pages, portfolio, write_config
+from helpers import build_here, cli, command, config, later, pdf_pages, portfolio, write_config
 from mailserver import OWNER, PASSWORD, TEAM
 
 from riskreport.config import load_config
 from riskreport.delivery.job import Job
-from riskreport.delivery.worker import build_here
 from riskreport.months import parse_month
 
 LAST_MONTH = str(later(datetime.now(UTC).date(), -1))
@@ -28,7 +27,7 @@ import errno, importlib, os, signal, sys
 from datetime import UTC, datetime
 from riskreport.config import load_config
 from riskreport.delivery.job import Job
-from riskreport.delivery.worker import build_here
+from riskreport.delivery.worker import build_with
 
 fault, module, *path, name, call = sys.argv[1:]
 owner = importlib.import_module(module)
@@ -43,6 +42,9 @@ def faulty(*arguments, **options):
             os.kill(os.getpid(), signal.SIGKILL)
         raise OSError(errno.ENOSPC, "No space left on device")
     return original(*arguments, **options)
+
+def build_here(*arguments):
+    return build_with(lambda call: call(), *arguments)
 
 setattr(owner, name, faulty)
 sys.exit(Job(load_config("loans.yaml"), build_here).run_due(datetime.now(UTC), back_off=False))

@@ -5,14 +5,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import alerts, config, figures, finding, portfolio, status
+from helpers import alerts, build_here, config, figures, finding, portfolio, status
 from mailserver import OWNER, TEAM
 
 import riskreport
 from benchmarks.lender import simulate
 from riskreport.config import load_config
 from riskreport.delivery.job import Job
-from riskreport.delivery.worker import build_here
 
 LENDER = simulate(1)
 TAPE, APPLICATIONS = LENDER.tape, LENDER.applications

@@ -6,8 +6,8 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from riskreport.config.rows import Conditions, Derived, population_of, refuse_circles
 from riskreport.config.source import Sources
-from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Share, as_list
-from riskreport.months import LAST_MONTH, UNDATED, parse_month
+from riskreport.config.values import Block, Label, Labels, Month, Name, Names, Share, as_list, by_month
+from riskreport.months import LAST_MONTH, UNDATED
 from riskreport.names import label_key
 
 
@@ -55,14 +55,8 @@ class Applications(Block):
         return derived
 
 
-def _as_cutoffs(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {parse_month(str(month)): cutoff for month, cutoff in value.items()}
-    return {UNDATED: value}
-
-
 Cutoffs = Annotated[
-    dict[int, Label], BeforeValidator(_as_cutoffs, json_schema_input_type=float | str | dict[str, float | str])
+    dict[int, Label], BeforeValidator(by_month, json_schema_input_type=float | str | dict[str, float | str])
 ]
 
 

@@ -4,9 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from riskreport.config.values import Block, Label, Month, Name, as_list
-from riskreport.months import parse_month
-from riskreport.names import quoted
+from riskreport.config.values import Block, Label, Month, Name, as_list, by_month
 
 
 class Accepted(Block):
@@ -19,16 +17,13 @@ class Accepted(Block):
     note: Label = ""
 
 
-def _by_month(value: Any) -> Any:
+def _as_events(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    events = {}
-    for month, texts in value.items():
-        try:
-            events[parse_month(str(month))] = "; ".join(str(text) for text in as_list(texts) if text is not None)
-        except ValueError as error:
-            raise ValueError(f"has {quoted(month)}, which {error}") from None
-    return events
+    return {
+        month: "; ".join(str(text) for text in as_list(texts) if text is not None)
+        for month, texts in by_month(value).items()
+    }
 
 
-Events = Annotated[dict[int, Name], BeforeValidator(_by_month, json_schema_input_type=dict[str, str | list[str]])]
+Events = Annotated[dict[int, Name], BeforeValidator(_as_events, json_schema_input_type=dict[str, str | list[str]])]

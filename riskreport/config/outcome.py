@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from riskreport.config.source import Sources
-from riskreport.config.values import Block, Labels, Name
+from riskreport.config.values import Block, Labels, Name, month_key
 from riskreport.months import UNDATED, parse_month
-from riskreport.names import quoted
 
 
 class RecordDate(Block):
@@ -52,10 +51,7 @@ def _by_month(value: Any) -> Any:
         return value
     columns: dict[int, str] = {}
     for month, column in value.items():
-        try:
-            number = parse_month(str(month))
-        except ValueError as error:
-            raise ValueError(f"has {quoted(month)}, which {error}") from None
+        number = month_key(month)
         if not column or number in columns or column in columns.values():
             raise ValueError(f"needs one column for each month, and each once; see {month}")
         columns[number] = str(column)

@@ -13,8 +13,7 @@ from riskreport.config.log import Accepted, Events
 from riskreport.config.outcome import Outcome
 from riskreport.config.source import Source
 from riskreport.config.thresholds import Thresholds
-from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names, as_list
-from riskreport.months import UNDATED, parse_month
+from riskreport.config.values import Block, Label, LocalPath, Month, Name, Names, as_list, by_month
 from riskreport.names import did_you_mean, name_key
 from riskreport.sections import NAMES
 from riskreport.wording import Words, languages
@@ -70,12 +69,6 @@ def _as_cohorts(value: Any) -> int | None:
     if value != "all" and not (str(value).isdecimal() and int(value) > 0):
         raise ValueError("must be a number of months, or all")
     return None if value == "all" else int(value)
-
-
-def _as_commentary(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {parse_month(str(month)): text for month, text in value.items()}
-    return {UNDATED: value}
 
 
 class Contacts(Block):
@@ -134,9 +127,9 @@ class Settings(Contacts):
     )
     labels: dict[Label, Name] = Field(default={}, description="Display names of columns, values and models.")
     branding: Branding = Branding()
-    commentary: Annotated[
-        dict[int, Label], BeforeValidator(_as_commentary, json_schema_input_type=str | dict[str, str])
-    ] = Field(default={}, description="The analyst's words: one text, or one for each period.")
+    commentary: Annotated[dict[int, Label], BeforeValidator(by_month, json_schema_input_type=str | dict[str, str])] = (
+        Field(default={}, description="The analyst's words: one text, or one for each period.")
+    )
     engine: Annotated[
         Engine, BeforeValidator(_as_engine, json_schema_input_type=Literal["duckdb", "spark"] | Engine)
     ] = Engine()

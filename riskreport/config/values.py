@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from riskreport.months import parse_month
-from riskreport.names import did_you_mean
+from riskreport.months import UNDATED, parse_month
+from riskreport.names import did_you_mean, quoted
 
 
 class Block(BaseModel):
@@ -29,6 +29,11 @@ class Block(BaseModel):
         )
 
 
+def by_month(value: Any) -> dict[int, Any]:
+    """One value for each month, or one for all under UNDATED."""
+    return {month_key(key): item for key, item in value.items()} if isinstance(value, dict) else {UNDATED: value}
+
+
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -45,6 +50,14 @@ def _as_text(value: Any) -> Any:
 
 def _as_month(value: Any) -> int:
     return parse_month(str(value))
+
+
+def month_key(key: Any) -> int:
+    """Of a mapping by month."""
+    try:
+        return _as_month(key)
+    except ValueError as error:
+        raise ValueError(f"has {quoted(key)}, which {error}") from None
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:

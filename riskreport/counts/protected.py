@@ -19,7 +19,8 @@ SCORE_BANDS = 20
 class Groups:
     column: str
     values: Sequence[str | None]  # "" is blank, and None is too rare to be named
-    applications: Cells  # of the last year, by `value`, and by `band` if there is a live model
+    months: list[int]  # of the last year
+    applications: Cells  # of those, by `value`, and by `band` if there is a live model
     loans: dict[str, ScoredLoans]  # of the judged months, by model
 
 
@@ -48,6 +49,7 @@ class Protected(Request[list[Groups]]):
                 Groups(
                     column,
                     axes[at].names,
+                    months,
                     counted[at]().during(months),
                     {name: own[at] for name, own in loans.items() if own},
                 )

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from riskreport.config import Config
 from riskreport.errors import OutputError, RiskReportError, as_ours
+from riskreport.memory import rare_collections
 from riskreport.scratch import scratch_folder
 from riskreport.sections.assembly.overview import PortfolioRow
 from riskreport.sections.core.results import Results
@@ -28,17 +29,14 @@ class StoppedError(Exception):
     """The scheduler is shutting down. The month stays due."""
 
 
-def build_here(config: Config, period: int, today: date) -> Built:
-    return _build(lambda call: call(), config, period, today)
-
-
 def build_apart(stop: threading.Event, config: Config, period: int, today: date) -> Built:
     """Each portfolio of a summary has a process and a time limit of its own, so that one cannot take down the rest."""
     minutes = config.settings.schedule.timeout_minutes if config.settings.schedule else 60
-    return _build(partial(_apart, stop, minutes), config, period, today)
+    return build_with(partial(_apart, stop, minutes), config, period, today)
 
 
-def _build(run: Callable[[Callable[[], Any]], Any], config: Config, period: int, today: date) -> Built:
+def build_with(run: Callable[[Callable[[], Any]], Any], config: Config, period: int, today: date) -> Built:
+    """`run` makes a call and returns its result."""
     rows = None
     if config.settings.portfolios:
         from riskreport.portfolios import build_portfolio, each_portfolio
@@ -98,7 +96,8 @@ def _work(sender: Connection, scratch: str, call: Callable[[], object]) -> None:
     tempfile.tempdir = scratch
     threading.Thread(target=_die_with_parent, args=(scratch,), daemon=True).start()
     try:
-        sender.send(call())
+        with rare_collections():
+            sender.send(call())
     except Exception as error:
         sender.send(as_ours(error))
 

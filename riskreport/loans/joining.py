@@ -68,32 +68,37 @@ def for_counting(applications: Frame) -> Frame:
 
 
 def _with_outcomes(engine: Engine, joined: Joined, records: Records, settings: Settings, outcome: Outcome) -> Joined:
-    applications, calendar = joined.applications, joined.calendar
-    frame, known = with_shared_key(applications.frame, applications.table, records.frame)
-    known = known.filter(nw.col("month") <= calendar.period)
-    book = None
-    if records.runs is None or not calendar.tape_months:
-        loans = count_orphans(frame, known)
-        outcomes = known.select("loan", "outcome", "arrears")
+    frame, known = with_shared_key(joined.applications.frame, joined.applications.table, records.frame)
+    joined = joined.with_frame(frame)
+    records = replace(records, frame=known.filter(nw.col("month") <= joined.calendar.period))
+    if joined.calendar.tape_months:
+        joined, outcomes = _from_the_tape(engine, joined, records, settings, outcome)
     else:
-        window = outcome.window_months or 0
-        runs = joinable(frame, "loan", records.runs)[1]
-        sums = measures(applications.table)
-        accounts = find_accounts(
-            engine, frame, sums.get("mass", sums.get("rows")), runs, calendar.tape_months, settings
-        )
-        tape = read_standing(engine, known, accounts, outcome, calendar.tape_months)
-        histories = loan_histories(engine, tape, outcome)
-        counts = fetch_row(histories, all=nw.col("accounts").sum(), orphans=accounts_with(nw.col("start").is_null()))
-        loans = int(counts["all"]), int(counts["orphans"])
-        book = count_book(engine, tape, histories, records.survey.total("balances") if outcome.balance else 0, outcome)
-        if (book.standing["bucket"] == BLANK).any():
-            owing = known.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else known
-            refuse_unexplained_blanks(owing, outcome, records.table)
-            _refuse_blank_stretch(book, calendar.tape_months, records.table, outcome)
-        outcomes = accounts.of_every(loan_outcomes(histories, window, calendar.tape_months[-1], book.shows_closings))
-    frame = engine.keep(for_counting(join_outcomes(frame, outcomes, outcome)))
-    return replace(joined.with_frame(frame), ledger=replace(joined.ledger, accounts=loans), book=book)
+        joined = replace(joined, ledger=replace(joined.ledger, accounts=count_orphans(frame, records.frame)))
+        outcomes = records.frame.select("loan", "outcome", "arrears")
+    return joined.with_frame(engine.keep(for_counting(join_outcomes(frame, outcomes, outcome))))
+
+
+def _from_the_tape(
+    engine: Engine, joined: Joined, records: Records, settings: Settings, outcome: Outcome
+) -> tuple[Joined, Frame]:
+    """With the book, and each loan's outcome."""
+    assert records.runs is not None
+    applications, months = joined.applications, joined.calendar.tape_months
+    runs = joinable(applications.frame, "loan", records.runs)[1]
+    sums = measures(applications.table)
+    accounts = find_accounts(engine, applications.frame, sums.get("mass", sums.get("rows")), runs, months, settings)
+    tape = read_standing(engine, records.frame, accounts, outcome, months)
+    histories = loan_histories(engine, tape, outcome)
+    book = count_book(engine, tape, histories, records.survey.total("balances") if outcome.balance else 0, outcome)
+    if (book.standing["bucket"] == BLANK).any():
+        owing = records.frame.filter((nw.col("balance") > 0).fill_null(True)) if outcome.balance else records.frame
+        refuse_unexplained_blanks(owing, outcome, records.table)
+        _refuse_blank_stretch(book, months, records.table, outcome)
+    counts = fetch_row(histories, all=nw.col("accounts").sum(), orphans=accounts_with(nw.col("start").is_null()))
+    ledger = replace(joined.ledger, accounts=(int(counts["all"]), int(counts["orphans"])))
+    outcomes = loan_outcomes(histories, outcome.window_months or 0, months[-1], book.shows_closings)
+    return replace(joined, ledger=ledger, book=book), accounts.of_every(outcomes)
 
 
 def _refuse_blank_stretch(book: Book, months: Sequence[int], table: Table, outcome: Outcome) -> None:

@@ -10,14 +10,7 @@ from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.applications import Applications
 from riskreport.loans.month_ends import month_ends
-from riskreport.loans.outcomes import (
-    Arrears,
-    is_loan,
-    markers,
-    outcome_columns,
-    outcome_labels,
-    outcome_rules,
-)
+from riskreport.loans.outcomes import Arrears, is_loan, markers, outcome_columns, outcome_labels, outcome_rules
 from riskreport.loans.queries import count_rows, joinable, month_of, rows_by
 from riskreport.loans.runs import AMOUNTS, signature_terms
 from riskreport.loans.snapshots import Dropped, latest_rows

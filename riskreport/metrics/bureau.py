@@ -27,7 +27,6 @@ class Records:
 @dataclass(frozen=True)
 class Gauge:
     link: float | None  # how many times as steeply our own outcome follows the score as the bureau's does
-    link_error: float | None
     problem: str | None
     shift: Floats | None = None  # from the trend's log-odds, at each score
 
@@ -35,23 +34,23 @@ class Gauge:
 def gauge(trend: Trend, loans: Mass, booked: Records, unbooked: Records) -> Gauge:
     """`loans` are those that the trend was fitted on."""
     if min(booked.bad.size, booked.good.size, unbooked.bad.size, unbooked.good.size) < BADS_A_BAND:
-        return Gauge(None, None, "too_few")
+        return Gauge(None, "too_few")
     theirs = Trend(trend.design, *firth(trend.design, booked.bad, booked.good))
     if theirs.coefficients[1] <= 0:
-        return Gauge(None, None, "unlike")
+        return Gauge(None, "unlike")
     link = float(trend.coefficients[1] / theirs.coefficients[1])
-    error = link * math.hypot(_slope_error(trend, loans), _slope_error(theirs, booked.bad + booked.good))
+    error = math.hypot(_slope_error(trend, loans), _slope_error(theirs, booked.bad + booked.good))
     if not LINKS[0] <= link <= LINKS[1]:
-        return Gauge(link, error, "unlike")
-    if error > MOST_LINK_ERROR * link:
-        return Gauge(link, error, "unsure")
+        return Gauge(link, "unlike")
+    if error > MOST_LINK_ERROR:
+        return Gauge(link, "unsure")
     starts = quantile_starts(unbooked.bad.rows, min(MOST_BANDS, int(unbooked.bad.size // BADS_A_BAND)))
     shift = np.zeros(len(trend.design))
     for start, end in zip(starts, [*starts[1:], len(shift)], strict=True):
         band = slice(start, end)
         ones = np.ones((end - start, 1))
         shift[band] = link * firth(ones, unbooked.bad[band], unbooked.good[band], theirs.log_odds[band])[0][0]
-    return Gauge(link, error, None, shift)
+    return Gauge(link, None, shift)
 
 
 def _slope_error(fit: Trend, cases: Mass) -> float:

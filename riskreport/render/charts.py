@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from riskreport.names import shortened
+from riskreport.names import shortened, width_of
 from riskreport.render.plot import Layer, Plot, fonts_for
 from riskreport.wording import Words
 
@@ -66,7 +66,7 @@ def draw(plot: Plot, words: Words) -> bytes:
         for y, label in zip(y_ticks, y_labels, strict=True):
             write(label, left - 4, to_points.transform((0, y))[1] - 2.4, "right")
         for x, label in _x_ticks(plot, x_low, x_high, words):
-            half = 2.1 * _width(label)
+            half = 2.1 * width_of(label)
             write(label, min(max(to_points.transform((x, 0))[0], half), WIDTH - half), bottom - 10, "center")
         if plot.chart.x_label:
             write(plot.chart.x_label, (left + WIDTH - right) / 2, 4, "center")
@@ -157,13 +157,8 @@ def _x_ticks(plot: Plot, low: float, high: float, words: Words) -> list[tuple[fl
         return [(month, words.format_field(month, "month")) for month in whole if month % step == 0]
     if plot.chart.x_style == "category":
         names = [shortened(name, 12) for name in map(words.label, map(str, plot.chart.categories))]
-        step = int(len(names) * (max(map(_width, names)) + 2) / 46) + 1
+        step = int(len(names) * (max(map(width_of, names)) + 2) / 46) + 1
         return [(float(position), name) for position, name in enumerate(names)][::step]
     locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.chart.x_style == "int")
     ticks = [float(tick) for tick in locator.tick_values(low, high) if low - 1e-9 <= tick <= high + 1e-9]
     return list(zip(ticks, _tick_labels(ticks, plot.chart.x_style, words), strict=True))
-
-
-def _width(text: str) -> int:
-    """In Latin characters; Hangul is about twice as wide."""
-    return sum(2 if ord(character) >= 0x2E80 else 1 for character in text)

@@ -6,18 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskreport.blocks import (
-    Block,
-    Chart,
-    Column,
-    Line,
-    Pair,
-    Table,
-    Tile,
-    Word,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import Block, Chart, Column, Line, Pair, Table, Tile, Word, columns_of, paragraph
 from riskreport.loans.book import Book
 from riskreport.loans.standing import ABSENT, BLANK, BUCKETS, CLOSED, GONE, WRITTEN_OFF
 from riskreport.metrics.rates import ratio

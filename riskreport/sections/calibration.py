@@ -8,18 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from riskreport.blocks import (
-    STATUS,
-    Band,
-    Block,
-    Chart,
-    Column,
-    Line,
-    Pair,
-    Table,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import STATUS, Band, Block, Chart, Column, Line, Pair, Table, columns_of, paragraph
 from riskreport.counts.cells import Cells
 from riskreport.counts.scores import Scores
 from riskreport.counts.segments import Segments, SegmentScores

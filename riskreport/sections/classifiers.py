@@ -6,15 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskreport.blocks import (
-    Block,
-    Column,
-    Pair,
-    Table,
-    Tile,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import Block, Column, Pair, Table, Tile, columns_of, paragraph
 from riskreport.counts.classes import Classes, Predictions
 from riskreport.metrics.classes import Classification, classification
 from riskreport.metrics.rates import Z95

@@ -5,16 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from riskreport.blocks import (
-    Block,
-    Column,
-    Matrix,
-    Pair,
-    Table,
-    Word,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import Block, Column, Matrix, Pair, Table, Word, columns_of, paragraph
 from riskreport.counts.scores import Scores
 from riskreport.loans.states import OutcomeCode
 from riskreport.metrics.classes import Confusion

@@ -3,14 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from riskreport.blocks import (
-    STATUS,
-    Block,
-    Column,
-    Table,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import STATUS, Block, Column, Table, columns_of, paragraph
 from riskreport.counts.distributions import Distribution, score_distribution, segment_distribution
 from riskreport.counts.features import Features
 from riskreport.counts.segments import Segments

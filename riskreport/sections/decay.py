@@ -3,14 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from riskreport.blocks import (
-    STATUS,
-    Block,
-    Column,
-    Table,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import STATUS, Block, Column, Table, columns_of, paragraph
 from riskreport.config.thresholds import Levels
 from riskreport.counts.scores import Scores
 from riskreport.metrics import ranking

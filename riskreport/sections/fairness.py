@@ -8,7 +8,7 @@ import numpy as np
 
 from riskreport.blocks import STATUS, Block, Column, Table, columns_of, paragraph
 from riskreport.counts.cells import Cells
-from riskreport.counts.protected import MONTHS, Groups, Protected
+from riskreport.counts.protected import Groups, Protected
 from riskreport.metrics.rates import Estimate, Rate, ratio, two_sided_p, wilson
 from riskreport.metrics.ratios import rate_ratio, standardised_ratio
 from riskreport.metrics.tally import Integers, Mass
@@ -58,8 +58,7 @@ def analyse(study: Study) -> tuple[Fairness, list[Verdict]]:
     verdicts: list[Verdict] = []
     for groups in columns:
         verdicts += _verdicts(study, groups.column, [row for row in rows if row.column == groups.column])
-    months = [month for month in study.portfolio.span.months if month > study.period - MONTHS]
-    return Fairness(rows, Months.of(months) if columns else None), verdicts
+    return Fairness(rows, Months.of(columns[0].months) if columns else None), verdicts
 
 
 def _groups(study: Study, groups: Groups) -> Iterator[Group]:

@@ -5,17 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from riskreport.blocks import (
-    Block,
-    Chart,
-    Line,
-    Pair,
-    Table,
-    Text,
-    Word,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import Block, Chart, Line, Pair, Table, Text, Word, columns_of, paragraph
 from riskreport.counts.cells import Cells
 from riskreport.counts.scores import Scores
 from riskreport.metrics.rates import Estimate, Rate, ratio, wilson

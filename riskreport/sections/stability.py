@@ -7,19 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskreport.blocks import (
-    STATUS,
-    Block,
-    Chart,
-    Column,
-    Layer,
-    Level,
-    Line,
-    Pair,
-    Table,
-    columns_of,
-    paragraph,
-)
+from riskreport.blocks import STATUS, Block, Chart, Column, Layer, Level, Line, Pair, Table, columns_of, paragraph
 from riskreport.counts.distributions import Distribution, score_distribution
 from riskreport.counts.features import Features
 from riskreport.counts.scores import Scores

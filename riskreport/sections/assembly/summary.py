@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from unicodedata import east_asian_width
 
 from riskreport.blocks import Item, Summary
 from riskreport.blocks.document import ACCEPTED_SHOWN, EVIDENCE_SHOWN
+from riskreport.names import width_of
 from riskreport.sections import stability
 from riskreport.sections.assembly.registry import load_sections
 from riskreport.sections.assembly.story import story_of
@@ -57,7 +57,7 @@ def summarise(page: Page) -> Summary:
     story = story_of(alerts, page)
     caveats = list(caveat(page))
     scope = filter_text(page)
-    taken = -(-len(tiles) // TILES_ACROSS) * TILE_ROW_ROOM + _size(*story, *caveats, scope) - 1200
+    taken = -(-len(tiles) // TILES_ACROSS) * TILE_ROW_ROOM + width_of(*story, *caveats, scope) - 1200
     in_full, named = _fitting(findings, page, taken)
     left_over = len(alerts) - len(in_full)
     resolved = [one.title for one in results.resolved]
@@ -94,11 +94,6 @@ def _verdict(findings: Sequence[Finding], page: Page) -> str:
     return verdict
 
 
-def _size(*texts: str | None) -> int:
-    """A Hangul syllable is as wide as two letters."""
-    return sum(1 + (east_asian_width(letter) == "W") for text in texts if text for letter in text)
-
-
 def _fitting(findings: Sequence[Finding], page: Page, taken: int) -> tuple[list[Finding], list[Finding]]:
     """The findings that page one has room to give in full, and the further alerts that it can name."""
     in_full: list[Finding] = []
@@ -110,11 +105,11 @@ def _fitting(findings: Sequence[Finding], page: Page, taken: int) -> tuple[list[
         if not finding.action and (has_alerts or adds_nothing):
             continue
         item = as_item(finding, page)
-        size = sum(MARK_ROOM + _size(one.title, one.message) for one in (item, *item.evidence[:EVIDENCE_SHOWN]))
-        size += _size(item.action)
+        size = sum(MARK_ROOM + width_of(one.title, one.message) for one in (item, *item.evidence[:EVIDENCE_SHOWN]))
+        size += width_of(item.action)
         used += size if in_full else max(2 * size, BESIDE_CHART_ROOM)
         if used <= PAGE_ONE_ROOM or not in_full:
             in_full.append(finding)
-        elif finding.action and _size(*(one.title for one in (*named, finding))) <= NAMED_ROOM:
+        elif finding.action and width_of(*(one.title for one in (*named, finding))) <= NAMED_ROOM:
             named.append(finding)
     return in_full, named

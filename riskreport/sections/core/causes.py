@@ -17,6 +17,7 @@ from riskreport.metrics import hazards
 from riskreport.metrics.hazards import Hazards, Kind, Step
 from riskreport.metrics.rates import two_sided_p
 from riskreport.metrics.tally import Floats, Integers
+from riskreport.metrics.value_steps import against_the_rest, value_step_at, value_steps
 from riskreport.sections.core.checks import Status, alert
 
 COHORTS = 48
@@ -160,7 +161,7 @@ class Searcher:
                 starts.append(step)
                 known = earliest.setdefault(step.value, step)
                 if step.kind is known.kind and step.since < known.since:
-                    earliest[step.value] = hazards.value_step_at(hazards.against_the_rest(original), step)
+                    earliest[step.value] = value_step_at(against_the_rest(original), step)
             cells = _with(cells, step)
             steps = list(self._named_steps(segment, cells))
         found = [
@@ -178,7 +179,7 @@ class Searcher:
         return [one for one in found if one.status.is_alert], steps, cells
 
     def _named_steps(self, segment: Segment, cells: Hazards) -> Iterator[Step]:
-        for step in hazards.value_steps(cells, self.kinds):
+        for step in value_steps(cells, self.kinds):
             if step.value is None or step.value == UNNAMED or segment.values[step.value] is None:
                 continue
             applications = segment.cells
