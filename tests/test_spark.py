@@ -16,7 +16,7 @@ from pytest import approx
 from test_tape import TAPE, simulated
 
 from benchmarks.lender import simulate
-from riskreport.errors import DataError
+from riskreport.errors import DataError, SourceError
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 SPARK = {"engine": "spark"}
@@ -82,6 +82,10 @@ def test_bad_data_on_spark_is_named(spark):
     for source, said in (("loans.parquet", "column 'pd': a PD must be"), ({"table": "missing"}, "cannot be found")):
         with pytest.raises(DataError, match=said):
             figures(full_config(source) | SPARK)
+    whole = Path("loans.parquet").read_bytes()
+    Path("damaged.parquet").write_bytes(whole[len(whole) // 2 :].rjust(len(whole), b"x"))
+    with pytest.raises(SourceError, match=r"damaged\.parquet"):
+        figures(full_config("damaged.parquet") | SPARK)
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "spark"])

@@ -32,7 +32,7 @@ def with_retries(action: Callable[[], T], fault: type[SourceError] = TransientEr
     return action()
 
 
-def reason(error: BaseException) -> str:
+def reason(error: BaseException | str) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
 
 

@@ -35,6 +35,7 @@ _TYPES = {Kind.DATE: "date", Kind.NUMBER: "double", Kind.FEATURE: "string", Kind
 @contextmanager
 def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
     try:
+        from py4j.protocol import Py4JJavaError
         from pyspark.errors import AnalysisException, PySparkException
         from pyspark.sql import SparkSession
     except ImportError:
@@ -42,30 +43,27 @@ def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
             "engine: spark needs PySpark. Install it with: pip install 'pyspark[connect]'", code="missing_driver"
         ) from None
     remote = choice.remote.get_secret_value() if choice.remote else ""
-    kept: list[Any] = []
     try:
         builder = SparkSession.builder.remote(remote) if remote else SparkSession.builder
-        yield Spark(builder.getOrCreate(), folder, choice.max_scores or 5_000_000, kept)
-    except PySparkException as error:
+        yield Spark(builder.getOrCreate(), folder, choice.max_scores or 5_000_000)
+    except (PySparkException, Py4JJavaError) as error:
         kind = DataError if isinstance(error, AnalysisException) else SourceError
-        why = scrub(reason(error), [remote, *re.findall(r"token=([^;]+)", remote)])
+        named = re.search(r"\[[A-Z_.]+\] .*", str(error))  # a task's error comes wrapped in others
+        why = scrub(reason(named[0] if named else error), [remote, *re.findall(r"token=([^;]+)", remote)])
         raise kind(f"Spark could not read the data: {without_quotes(why)}.") from None
-    finally:
-        for frame in kept:
-            frame.unpersist()
 
 
 class Spark:
-    def __init__(self, session: Any, folder: Path, max_scores: int, kept: list[Any]) -> None:
+    def __init__(self, session: Any, folder: Path, max_scores: int) -> None:
         self.session = session
         self.folder = folder
         self.max_scores = max_scores
-        self.kept = kept
         self.listings: list[Listing] = []
 
     def keep(self, frame: Frame) -> Frame:
-        self.kept.append(frame.to_native().persist())
-        return frame
+        # A cached frame keeps its plan, and plans built on one another soon outgrow the driver's memory.
+        kept: Frame = nw.from_native(frame.to_native().localCheckpoint())
+        return kept
 
     def surely_differ(self, values: Frame) -> bool:
         return False  # the rows stay on the cluster
