@@ -1,4 +1,4 @@
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 RESULTS_FORMAT = 1
 RECORD_FORMAT = 1
