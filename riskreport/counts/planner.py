@@ -17,6 +17,7 @@ from riskreport.counts.scores import Scores
 from riskreport.counts.tabulator import Tabulator
 from riskreport.loans.calendar import Span
 from riskreport.loans.joining import Joined
+from riskreport.loans.queries import number
 from riskreport.loans.states import ON_THE_BOOK, DecisionCode
 
 T = TypeVar("T")
@@ -120,6 +121,9 @@ class Planner:
         names = {one: f"key_{position}" for position, one in enumerate(dimensions)}
         fields = dict.fromkeys(field for one in names for field in (one.field, *one.other_fields))
         rows = (self.accounts if among is Among.ACCOUNTS else self.rows).where(*among.conditions()).keeping(*fields)
+        # Parquet's numbers come as keys of a dictionary. A product looks them up once, and not for each edge of a bin.
+        schema = rows.frame.collect_schema()
+        rows = rows.with_columns(**{one: nw.col(one) * number(1) for one in fields if schema[one] == nw.Float64})
         rows = rows.with_columns(**{name: one.values for one, name in names.items()})
         labels = [name for one, name in names.items() if one.decode]
         if any(ask.by_state for ask in asks):
