@@ -67,6 +67,43 @@ def test_a_query_gives_the_files_figures(url):
     assert servers.PASSWORD not in json.dumps(results)
 
 
+@pytest.mark.parametrize(
+    ("number", "key"),
+    [
+        ("float8", "id"),
+        ("real", "id"),
+        ("numeric(12, 6)", "substr(id, 2)::numeric(15)"),
+        ("numeric(12, 6)", "(substr(id, 2)::numeric + 1e19)::numeric(20)"),
+        ("numeric", "substr(id, 2)::numeric + 1e19"),
+    ],
+)
+def test_a_columns_type_changes_no_figure(postgres, number, key):
+    numbers = ", ".join(f"round({name}::numeric, 3)::{number} as {name}" for name in ("pd", "dti", "amount", "bad"))
+    query = f"select {key} as id, date, decision, channel, score, {numbers} from loans"
+    as_text = f"select id, date, decision, channel, score, {numbers.replace(f'::{number} ', '::text ')} from loans"
+    results, expected = (
+        figures(full_config({"url": postgres, "query": one, "decimal": "."})) for one in (query, as_text)
+    )
+    assert without(results) == without(expected)
+
+
+def test_a_numeric_that_is_no_number_is_blank_or_named(postgres):
+    def with_amount(value):
+        amount = f"case when id = 'A000007' then {value} else amount end"
+        query = f"select id, date, decision, channel, score, pd, dti, bad, {amount} as amount from loans"
+        return full_config({"url": postgres, "query": query})
+
+    assert without(figures(with_amount("'NaN'"))) == without(figures(with_amount("null")))
+    assert "column 'amount'" in str(refusal(with_amount("'Infinity'")))
+
+
+def test_a_query_is_run_once(postgres):
+    counting = "select * from loans where set_config('a.runs', {}, false) = '1'"
+    runs = "(select (coalesce(nullif(current_setting('a.runs', true), ''), '0')::int + 1)::text)"
+    results = figures(full_config({"url": postgres, "query": counting.format(runs)}))
+    assert results["reconciliation"]["rows_read"] == len(DATA)
+
+
 def test_period_end_is_bound_and_includes_the_last_day(url):
     results = figures(full_config({"url": url, "query": "select * from loans where date <= :period_end"}), "2024-02")
     assert results["reconciliation"]["rows_read"] == (DATA.date < "2024-03").sum()

@@ -54,6 +54,10 @@ def _fetched(source: Source, folder: Path, period_end: datetime) -> Generator[Se
     name = name_of(source)
     engine = _engine(source, folder)
     refuse_writes(str(source.query), name)
+    if engine.driver == "psycopg":
+        from riskreport.sources.postgres import choose_decoding
+
+        sqlalchemy.event.listen(engine, "do_execute", choose_decoding)
     # SQLite compares dates as text, where the T sorts after every other way to write that day.
     parameters = {"period_end": period_end.isoformat() if engine.name == "sqlite" else period_end}
     query = sqlalchemy.text(str(source.query).replace(":period_end::", "(:period_end)::"))

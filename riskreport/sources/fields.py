@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
@@ -16,6 +17,7 @@ from riskreport.errors import DataError, private
 from riskreport.names import did_you_mean, name_key, quoted
 
 MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
+_ANY_DECIMAL = pa.decimal256(76, 38)  # to infer a type from each value is ten times as slow
 
 
 class Kind(Enum):
@@ -139,14 +141,14 @@ def absent_fields(found: Container[str], fields: Fields, file: str, header: Sequ
 
 def to_array(values: Sequence[Any]) -> pa.Array:
     """Python values as one array. Mixed types give a struct of each value's `text`, and its `number` if it is one."""
-    if len(set(map(type, values)) - {type(None)}) <= 1:
+    if len(types := set(map(type, values)) - {type(None)}) <= 1:
         try:
-            return pa.array(values)
+            return pa.array(values, _ANY_DECIMAL if Decimal in types else None)
         except (pa.ArrowException, OverflowError):
             pass  # such as an integer of more than 64 bits
     text = pa.array([None if value is None or value != value else as_typed(value) for value in values], pa.string())
-    numbers = pa.array([float(value) if type(value) in (int, float) else None for value in values], pa.float64())
-    return pa.StructArray.from_arrays([text, numbers], type=MIXED)
+    numbers = [float(value) if type(value) in (int, float, Decimal) else None for value in values]
+    return pa.StructArray.from_arrays([text, pa.array(numbers, pa.float64())], type=MIXED)
 
 
 def as_typed(value: Any) -> str:
