@@ -126,6 +126,13 @@ def more_monthly_files(rows, path):
                 writer.write_table(table.set_column(0, "id", pc.add(table["id"], first)))
 
 
+def redelivered(rows, path):
+    """As `monthly_files`, with a second file of the last tape."""
+    shutil.copytree(dataset(monthly_files, rows, ""), path)
+    last = max(path.glob("tape_*"))
+    shutil.copy(last, last.with_stem(f"{last.stem}_v2"))
+
+
 def decade(rows, path):
     """As `monthly_files`, over ten years."""
     monthly_files(rows, path, months=120)

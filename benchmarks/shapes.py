@@ -4,7 +4,18 @@ import json
 import tempfile
 import time
 
-from benchmarks.datasets import dataset, decade, frame, monthly_files_config, plain, snapshots, tape, wide
+from benchmarks.datasets import (
+    dataset,
+    decade,
+    frame,
+    monthly_files,
+    monthly_files_config,
+    plain,
+    redelivered,
+    snapshots,
+    tape,
+    wide,
+)
 from benchmarks.timing import WORK, apart, bench_config, ours, prepare, row
 
 
@@ -17,10 +28,10 @@ def tape_config(folder):
     }
 
 
-def ten_portfolios(data):
-    paths = [WORK / f"{data.stem}_{name}.yaml" for name in "abcdefghij"]
-    for path in paths:
-        path.write_text(json.dumps(bench_config(data, keep={"g5": [path.stem[-1]]})))
+def portfolios(name, config, filters):
+    paths = [WORK / f"{name}_{number}.yaml" for number in range(len(filters))]
+    for path, keep in zip(paths, filters, strict=True):
+        path.write_text(json.dumps(config | {"applications": config["applications"] | {"keep": keep}}))
     return {"portfolios": list(map(str, paths))}
 
 
@@ -46,6 +57,8 @@ def configs(rows):
     champion = scorecards["models"]["champion"]
     scorecards["models"] = {name: champion | {"applies_to": {"g0": [name]}} for name in "abcde"}
     usual = bench_config(dataset(plain, rows, ".parquet"))
+    with_tape = apart(monthly_files_config, dataset(monthly_files, rows, ""))
+    by_income = [{"income": {"at_least": low, "at_most": low + 4999}} for low in range(25_000, 75_000, 5000)]
     return {
         "The usual columns, Parquet": usual,
         "100 features, Parquet": bench_config(columns, features=[f"f{number}" for number in range(100)]),
@@ -56,7 +69,12 @@ def configs(rows):
         "20 segments, Parquet": bench_config(columns, segments=[f"g{number}" for number in range(20)]),
         "A protected column and economics": bench_config(usual["applications"]["source"], protected=["region"])
         | {"economics": {"margin": 0.09, "loss_given_default": 0.7}},
-        "10 portfolios over one Parquet file": ten_portfolios(columns),
+        "10 portfolios over one Parquet file": portfolios(
+            "flat", bench_config(columns), [{"g5": [value]} for value in "abcdefghij"]
+        ),
+        "CSV snapshots with a tape": with_tape,
+        "The same, with a month delivered again": apart(monthly_files_config, dataset(redelivered, rows, "")),
+        "10 portfolios over those snapshots and tape": portfolios("tape", with_tape, by_income),
         "10 years of CSV snapshots with a tape": apart(monthly_files_config, dataset(decade, rows, "")),
         "In Korean": usual | {"language": "ko"},
     }

@@ -4,14 +4,20 @@ from benchmarks import servers
 from benchmarks.datasets import dataset, european, frame, partitioned, plain
 from benchmarks.timing import apart, bench_config, ours, prepare, row
 
+NUMBERS = {"floats": "float8", "numerics": "numeric(14, 5)"}
+
 
 def fill_postgres(url, rows):
-    types = dict.fromkeys(("channel", "region", "product"), "text") | {
-        "date": "date",
-        "score": "int",
-        "approved": "int",
-    }
-    servers.fill_postgres(url, f"loans_{rows}", frame(rows), types)
+    data = frame(rows)
+    types = {"date": "date", "score": "int", "approved": "int"} | dict.fromkeys(
+        ("channel", "region", "product"), "text"
+    )
+    for name, number in NUMBERS.items():
+        servers.fill_postgres(url, f"{name}_{rows}", data, dict.fromkeys(data, number) | types)
+
+
+def query_of(url, rows, numbers="floats"):
+    return {"url": url, "query": f"select * from {numbers}_{rows}"}
 
 
 def fill(url, options, rows):
@@ -35,7 +41,7 @@ def main():
             "Partitioned Parquet": lambda rows: dataset(partitioned, rows, ""),
             "SAS7BDAT": lambda rows: dataset(plain, rows, ".sas7bdat"),
             "SQLite": lambda rows: {"url": f"sqlite:///{dataset(plain, rows, '.db')}", "query": "select * from loans"},
-            "PostgreSQL": lambda rows: {"url": url, "query": f"select * from loans_{rows}"},
+            "PostgreSQL": lambda rows: query_of(url, rows),
             "CSV in S3": lambda rows: {"path": f"s3://loans/{rows}.csv", "storage_options": options},
             "Excel (20,000 and 200,000 rows)": lambda rows: dataset(plain, rows // 5, ".xlsx"),
         }
