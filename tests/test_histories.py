@@ -8,7 +8,7 @@ from pytest import approx
 from test_tape import TAPE, run, tape_of
 
 import riskreport
-from benchmarks.lender import simulate
+from benchmarks.lender import config_of, simulate
 
 ON_OUTCOMES = ("delinquency_rate", "early_warning", "decay:champion")
 
@@ -99,6 +99,62 @@ def test_a_tape_on_which_a_few_repaid_loans_linger_at_0_still_shows_no_closings(
     results = figures(lender.config(tape=lender.tape[(lender.tape.state != "repaid") | (lender.tape.id % 8 == 0)]))
     assert results["delinquency"]["rate"] == approx(truth(lender, results), rel=0.01)
     assert not results["delinquency"]["in_doubt"]
+
+
+def fixed_terms(terms, instalments, early):
+    """A tape on which early settlements end at 0, and loans that reach their term just stop. With the bad rate."""
+    random = np.random.default_rng(0)
+    months = pd.date_range("2024-01", periods=24, freq="MS")
+    records, applications, bad = [], [], []
+    for loan in range(2400):
+        first, term = loan // 100, terms[loan % len(terms)]
+        applications.append((loan, months[first], "funded", 600 + loan % 97, 1000))
+        bad.append(random.random() < 0.05)
+        settles = random.geometric(early)
+        for age, month in enumerate(months[first:]):
+            owed = 1000 * (1 - age / term) if instalments else 1000
+            if bad[-1] and age <= 5:
+                records.append((loan, month, 30 * age, 1000, "written off" if age == 5 else "open"))
+            elif not bad[-1] and age < term and age <= settles:
+                records.append((loan, month, 0, *((0, "repaid") if age == settles else (owed, "open"))))
+    return (
+        pd.DataFrame(applications, columns=["id", "date", "decision", "score", "amount"]),
+        pd.DataFrame(records, columns=["id", "month", "dpd", "balance", "state"]),
+        np.mean(bad[:1200]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("terms", "instalments", "early", "marker"),
+    [
+        ([6], False, 0.02, {}),
+        ([12], False, 0.015, {}),
+        ([3, 6, 12], True, 0.02, {}),
+        ([3, 6, 12], True, 0.1, {}),
+        ([6], True, 0.02, {"closed": {"column": "state", "values": ["repaid"]}}),
+    ],
+)
+def test_loans_that_stop_at_their_term_are_repaid_and_not_sold(terms, instalments, early, marker):
+    applications, tape, rate = fixed_terms(terms, instalments, early)
+    delinquency = figures(config_of(applications, tape, **marker))["delinquency"]
+    assert delinquency["rate"] == approx(rate) and not delinquency["in_doubt"]
+
+
+def test_a_blank_last_record_hides_no_sale_on_a_tape_that_closes_loans_at_0():
+    lender = simulate(5, 6000, 24, sold=0.3)
+    last = lender.tape.sort_values("month").groupby("id").tail(1)
+    sold = last[(last.state == "open") & (last.month < last.month.max())]
+    stubs = sold.assign(month=sold.month + pd.DateOffset(months=1), balance=np.nan, dpd=0)
+    delinquency = figures(lender.config(tape=pd.concat([lender.tape, stubs])))["delinquency"]
+    assert delinquency["in_doubt"] and delinquency["good"] == figures(lender.config())["delinquency"]["good"]
+
+
+def test_a_booking_date_and_overlapping_snapshots():
+    lender = simulate(0, 1500, 18)
+    once, twice = lender.config(), lender.config([lender.applications[:50], lender.applications])
+    for settings in (once, twice):
+        settings["applications"]["booked_on"] = "funded_on"
+    assert figures(twice)["delinquency"] == figures(once)["delinquency"]
 
 
 def test_page_one_leads_with_the_range():

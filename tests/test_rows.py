@@ -185,3 +185,9 @@ def test_every_protected_group_that_is_large_enough_is_judged():
     data.loc[(data.origin == "g7") & (data.index % 3 > 0), "decision"] = "no"
     groups = figures(config(data, protected=["origin"]))["fairness"]
     assert len(groups) == 35 and [one["value"] for one in groups if one["status"] == "amber"] == ["g7"]
+
+
+def test_every_row_with_a_count_of_0_is_reconciled_as_such():
+    data = portfolio(600).assign(n=lambda data: data.index % 3)
+    results = figures(config(data, count="n"))
+    assert (states(results)["zero_count"], results["reconciliation"]["rows_counted"]) == (200, 400)

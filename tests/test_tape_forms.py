@@ -73,6 +73,22 @@ def test_a_blank_balance_closes_a_loan_only_on_a_tape_that_ends_loans_so(arrears
     assert headline(results_of(here_and_there)) == headline(clean())
 
 
+def test_a_last_file_that_lost_some_balances_closes_no_open_loan():
+    is_lost = (TAPE.month == TAPE.month.max()) & (TAPE.id % 10 < 3)
+    results = results_of(TAPE.assign(balance=TAPE.balance.mask((TAPE.state == "repaid") | is_lost)))
+    *earlier, last = results_of(TAPE)["book_flows"]
+    assert results["book_flows"][:-1] == earlier and results["book"]["loans"] >= last["closing"]
+    assert results["book"]["balance"] is None
+
+
+def test_a_blank_closing_in_the_middle_of_a_month_stays():
+    is_repaid, first_day = TAPE.state == "repaid", TAPE.month.dt.to_period("M").dt.to_timestamp()
+    tape = TAPE.assign(balance=TAPE.balance.mask(is_repaid))
+    middle = tape.assign(month=first_day + pd.Timedelta(days=14))
+    end = tape.assign(month=first_day + pd.offsets.MonthEnd(0))[~is_repaid | (TAPE.id % 2 == 0)]
+    assert headline(results_of(pd.concat([middle, end]))) == headline(clean())
+
+
 def test_a_ledgers_sign_in_all_files_or_in_some():
     assert read(TAPE.assign(balance=-TAPE.balance)) == clean()
     is_new = TAPE.month > "2025-06"

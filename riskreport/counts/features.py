@@ -120,7 +120,7 @@ class _Feature:
     def _values_in(self, months: Sequence[int]) -> tuple[Floats, Mass]:
         rows = self.planner.rows.keeping(self.field).during(months).fitted(self.field)
         rows = rows.where(~nw.col(self.field).is_null())
-        if rows.measures.keys() & {"rows", "mass"} or not rows.rarely_repeats(self.field, MANY_LINES):
+        if rows.weight is not None or not rows.rarely_repeats(self.field, MANY_LINES):
             columns, mass = rows.by(self.field)
             return columns[self.field], mass
         every_row = fetch_columns(rows.frame.select(self.field))[self.field]

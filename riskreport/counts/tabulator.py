@@ -41,6 +41,11 @@ class Tabulator:
     known_for_all: bool
     keys_rarely_repeat: bool = False  # grouping would then cost more than it saves, so each row is its own group
 
+    @property
+    def weight(self) -> nw.Expr | None:
+        """What a row counts for, unless that is 1 throughout."""
+        return self.measures.get("mass", self.measures.get("rows"))
+
     def where(self, *conditions: nw.Expr) -> "Tabulator":
         return replace(self, frame=self.frame.filter(*conditions)) if conditions else self
 
@@ -96,10 +101,8 @@ class Tabulator:
 
     def weighted(self, fraction: nw.Expr) -> nw.Expr:
         """A row's mass times a value from 0 to 1."""
-        name = "mass" if "mass" in self.measures else "rows"
-        return exactly_summable(
-            fraction * self.measures[name] if name in self.measures else fraction, self.scales[name]
-        )
+        total = self.scales["mass" if "mass" in self.measures else "rows"]
+        return exactly_summable(fraction if self.weight is None else fraction * self.weight, total)
 
     def by(
         self,
@@ -133,8 +136,8 @@ class Tabulator:
         # One narrow column in place of two, since every row may come back.
         kind = (nw.col("decision") * len(OutcomeCode) + nw.col("outcome")).cast(nw.Int8)
         narrow = self.with_columns(month=nw.col("month").cast(nw.Int16), kind=kind)
-        if self.measures.keys() & {"rows", "mass"}:
-            narrow = narrow.where(self.measures["mass" if "mass" in self.measures else "rows"] > 0)
+        if self.weight is not None:
+            narrow = narrow.where(self.weight > 0)
         columns, mass = narrow.by("month", "kind", *keys, sums=sums, labels=labels, order=order)
         kinds = columns.pop("kind")
         decision = kinds // np.int8(len(OutcomeCode))

@@ -19,6 +19,8 @@ def count_totals(everything: Tabulator, ledger: Ledger, models: int) -> tuple[Ce
     """The counted applications by month and state, and the ledger with the rest entered."""
     present = everything.frame.collect_schema()
     keys = {"month": nw.col("month").fill_null(0)}  # only excluded rows may be undated
+    if everything.weight is not None:
+        keys["is_counted"] = everything.weight > 0
     sums = {}
     if "amount" in present:
         sums = {name: everything.amount(name) for name in ("amount", "amount_squares")}

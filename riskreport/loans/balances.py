@@ -10,6 +10,7 @@ from riskreport.sources import Frame
 
 FEWEST_MASKED = 5
 FEWEST_BLANK_CLOSINGS = 5
+RECENT_MONTHS = 3
 CHARGE_OFF_DAYS = 120  # the earliest at which lenders usually write a loan off
 
 
@@ -30,6 +31,7 @@ def balance_spans(records: Frame) -> Frame:
     return marked.group_by("loan").agg(
         nw.col("blank", "zero", "late_zero").min(),
         last=month.max(),
+        last_zero=nw.col("zero").max(),
         first_owing=nw.col("owing").min(),
         last_owing=nw.col("owing").max(),
         fewest_days=nw.col("zero_days").min(),
@@ -59,18 +61,25 @@ def zeroes_late_loans(spans: Frame, months: Sequence[int]) -> bool:
     return counts["living" if keeps_closed_loans else "living_or_kept"] >= counts["zeroed"] / 2
 
 
-def closes_with_blanks(spans: Frame, months: Sequence[int]) -> bool:
-    """Whether a blank balance is how the tape shows a closing: it then follows a balance, and is the loan's last."""
-    blank, now = nw.col("blank"), months[-1]
+def last_month_of_blank_closings(spans: Frame, months: Sequence[int]) -> int | None:
+    """None unless a blank balance is how this tape ends its loans: after a balance, and in their last record."""
+    blank, last, now = nw.col("blank"), nw.col("last"), months[-1]
+    is_closing = (blank < now) & (blank == last) & (nw.col("first_owing") < blank)
     counts = fetch_row(
         spans,
+        ended=accounts_with(last < now),
+        ended_at_0=accounts_with((last < now) & (nw.col("last_zero") == last)),
         blanks=accounts_with(blank < now),
-        closings=accounts_with((blank < now) & (blank == nw.col("last")) & (nw.col("first_owing") < blank)),
+        closings=accounts_with(is_closing),
+        lately=accounts_with(is_closing & (blank >= months[-RECENT_MONTHS - 1 :][0])),
         blank_now=accounts_with(blank == now),
-        owing_now=accounts_with(nw.col("last_owing") == now),
     )
-    is_habit = counts["closings"] >= max(0.9 * counts["blanks"], FEWEST_BLANK_CLOSINGS)
-    return is_habit and counts["blank_now"] <= counts["owing_now"]  # or the last file has lost its balances
+    fewest = max(0.9 * counts["blanks"], counts["ended"] / 2, 10 * counts["ended_at_0"], FEWEST_BLANK_CLOSINGS)
+    if counts["closings"] < fewest:
+        return None
+    usual = counts["lately"] / min(RECENT_MONTHS, len(months) - 1)
+    has_lost_balances = counts["blank_now"] > 2 * usual + FEWEST_BLANK_CLOSINGS
+    return now - 1 if has_lost_balances else now
 
 
 def masks_of(spans: Frame, months: Sequence[int]) -> Frame | None:

@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from riskreport.config.outcome import Outcome
+from riskreport.loans.closings import shows_closings
 from riskreport.loans.money import Money, count_money
 from riskreport.loans.outcomes import MANY_BLANKS
 from riskreport.loans.queries import Columns, exactly_summable, fetch_columns, fetch_row, number, small
@@ -15,8 +16,6 @@ from riskreport.metrics.tally import Floats
 from riskreport.sources import Engine, Frame
 
 AMOUNT_COVERAGE = 0.95
-CLOSINGS_SHOWN = 0.25  # of the current loans that leave; not a half, since more than that may be sold
-MANY_CLOSINGS = 50
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,8 @@ class Book:
     """`accounts` are counted one each, and `loans` with their applications' counts and weights."""
 
     standing: Columns  # month, bucket, accounts, loans, balance, and the loans `with_balance`
-    exits: Columns  # month, age, before, bucket, accounts, loans: open in the tape's month before, but not in this
+    # Open in the tape's month before, but not in this one.
+    exits: Columns  # month, age, has_run_off, before, bucket, accounts, loans
     moves: Columns  # before, bucket, loans: into the tape's last month
     shows_closings: bool  # so a loan that just stops is lost from view, and not repaid
     money: Money | None
@@ -84,7 +84,7 @@ def count_book(engine: Engine, tape: Tape, histories: Frame, balances: float, ou
         standing,
         exits,
         moved,
-        bool(outcome.closed) or _shows_closings(exits, last),
+        shows_closings(exits, last, has_marker=bool(outcome.closed)),
         count_money(engine, tape, histories, outcome),
     )
 
@@ -95,28 +95,21 @@ def _exits(engine: Engine, tape: Tape, histories: Frame) -> Columns:
     is_unbroken = nw.col("months_open") == last_open - nw.col("first") + 1
     since = nw.when(is_unbroken).then(last_open).otherwise(nw.col("first"))
     leaving = histories.filter(~is_unbroken | (last_open < tape.months[-1]))
-    leaving = leaving.select("loan", "accounts", "loans", "first", "last", since=since)
-    ends = tape.followed.select("loan", "month", "bucket").join(leaving, on="loan")
+    leaving = leaving.select("loan", "accounts", "loans", "first", "last", "peak_balance", since=since)
+    ends = tape.followed.select("loan", "month", "bucket", "balance").join(leaving, on="loan")
     ends = engine.keep(ends.filter(month >= nw.col("since")))
     were_open = ends.filter(nw.col("bucket") < CLOSED, month < tape.months[-1])
-    earlier = were_open.select("loan", "loans", "accounts", "first", "last", before="bucket", month=tape.after(month))
+    earlier = were_open.with_columns(has_run_off=_has_run_off(), month=tape.after(month)).rename({"bucket": "before"})
     moves = earlier.join(ends.select("loan", "month", "bucket"), on=["loan", "month"], how="left")
     moves = moves.with_columns(nw.col("bucket").fill_null(GONE))
     comes_back = (nw.col("bucket") == GONE) & (nw.col("last") > month)
     moves = moves.with_columns(bucket=nw.when(comes_back).then(small(ABSENT)).otherwise(nw.col("bucket")))
     moves = moves.with_columns(age=month - nw.col("first"))
-    exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "age", "before", "bucket")
+    exits = moves.filter(nw.col("bucket") >= CLOSED).group_by("month", "age", "has_run_off", "before", "bucket")
     return fetch_columns(exits.agg(nw.col("loans").sum(), nw.col("accounts").sum().cast(nw.Int64)))
 
 
-def _shows_closings(exits: Columns, last_month: int) -> bool:
-    """Sales can outnumber the closings, but they come in a few months or at a few ages, and closings come in all."""
-    were_current = np.isin(exits["before"], (0, BLANK))
-    closed = exits["accounts"] * (were_current & (exits["bucket"] == CLOSED))
-    # The last month may be cut short, so it says nothing of the tape's habits.
-    left = closed + exits["accounts"] * (were_current & (exits["bucket"] == GONE) & (exits["month"] < last_month))
-    shares = [closed.sum() / max(left.sum(), 1)]
-    for key in ("month", "age") if closed.sum() >= MANY_CLOSINGS else ():
-        closings, leavers = (np.bincount(exits[key], accounts) for accounts in (closed, left))
-        shares.append(np.median(closings[leavers > 0] / leavers[leavers > 0]))
-    return bool(max(shares) >= CLOSINGS_SHOWN)
+def _has_run_off() -> nw.Expr:
+    """Two of its usual instalments would repay it."""
+    balance, months = nw.col("balance"), nw.col("month") - nw.col("first")
+    return (balance > 0) & (months > 0) & (balance * months <= 2 * (nw.col("peak_balance") - balance))

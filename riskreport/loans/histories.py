@@ -38,6 +38,7 @@ def loan_histories(engine: Engine, tape: Tape, outcome: Outcome) -> Frame:
     marked = tape.followed.with_columns(age=month - nw.col("start")).select(
         "loan",
         last=month,
+        peak_balance=nw.col("balance"),
         first_bad=nw.when(is_bad).then(age),
         first_late=nw.when(is_bad | ((age >= 0) & (days >= BUCKETS[1]))).then(age),
         first_known=nw.when((age >= 0) & is_known).then(age),
@@ -55,7 +56,7 @@ def loan_histories(engine: Engine, tape: Tape, outcome: Outcome) -> Frame:
         nw.col("first_bad", "first_late", "first_known", "written_off_in").min(),
         *(nw.col(name).sum() for name in path_names(window)),
         nw.col("last", "last_seen", "last_known", "last_past_due", "last_closed", "last_open").max(),
-        nw.col("bucket_before", "bucket_now").max(),
+        nw.col("bucket_before", "bucket_now", "peak_balance").max(),
         months_open=nw.col("last_open").count(),
     )
     return engine.keep(summary.join(tape.accounts.followed, on="loan"))

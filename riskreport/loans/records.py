@@ -61,7 +61,7 @@ def read_records(engine: Engine, outcome: Outcome, table: Table, applications: A
     runs = None
     if outcome.is_tape:
         marked = table.with_columns(signature=signature_terms(outcome))
-        frame, runs, dropped = month_ends(engine, marked, survey, _has_ended(outcome))
+        frame, runs, dropped = month_ends(engine, marked, survey, _has_ended(outcome, survey))
     else:
         frame, dropped = latest_rows(engine, table, survey)
     return Records(table, survey, frame, runs, dropped, rows_read, sum(rows_read.values()) - int(survey.total("rows")))
@@ -87,9 +87,11 @@ def _without_filtered(engine: Engine, table: Table, applications: Applications, 
     return replace(table, frame=records)
 
 
-def _has_ended(outcome: Outcome) -> nw.Expr:
+def _has_ended(outcome: Outcome, survey: Survey) -> nw.Expr:
     endings = [nw.col(alias) for alias in markers(outcome)]
-    endings += [nw.col("balance") <= 0] if outcome.balance and not outcome.closed else []
+    if outcome.balance and not outcome.closed:
+        blanks_are_few = survey.total("debits") + survey.total("credits") > 0.75 * survey.total("rows")
+        endings.append((nw.col("balance") <= 0).fill_null(blanks_are_few))  # some tapes close a loan with a blank
     return nw.any_horizontal(*endings, ignore_nulls=True) if endings else nw.lit(False)
 
 

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 
 from riskreport.config.outcome import Outcome
 from riskreport.loans.accounts import Accounts
-from riskreport.loans.balances import balance_spans, closes_with_blanks, masks_of, zeroes_late_loans
+from riskreport.loans.balances import balance_spans, last_month_of_blank_closings, masks_of, zeroes_late_loans
 from riskreport.loans.queries import number, small
 from riskreport.loans.runs import AMOUNTS
 from riskreport.loans.states import OutcomeCode
@@ -58,8 +58,8 @@ def read_standing(engine: Engine, records: Frame, accounts: Accounts, outcome: O
         is_closed = (balance <= 0).fill_null(False)
         if zeroes_late_loans(spans, months):
             is_closed &= ~(days > 0).fill_null(False)
-        if closes_with_blanks(spans, months):
-            is_closed |= balance.is_null() & ~(days > 0).fill_null(False)
+        if until := last_month_of_blank_closings(spans, months):
+            is_closed |= balance.is_null() & ~(days > 0).fill_null(False) & (nw.col("month") <= until)
         if (masks := masks_of(spans, months)) is not None:
             followed = followed.join(masks, on="loan", how="left")
             records = records.join(accounts.of_every(masks), on="loan", how="left")

@@ -135,7 +135,7 @@ def as_text(cells: pa.Array) -> pa.Array:
         return cells.field("text")
     if pa.types.is_decimal(cells.type) and cells.type.scale:  # not 0E-10 and 1.0000000000
         text = pc.replace_substring_regex(cells.cast(pa.string()), r"^0E-\d+$", "0")
-        return pc.replace_substring_regex(text, r"\.0*$|(\.\d*?)0+$", r"\1")
+        return pc.replace_substring_regex(text, r"(?:\.0*|(\.\d*?)0+)(E.*|$)", r"\1\2")
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
         # Larger ones have lost digits, which their exponent then shows.

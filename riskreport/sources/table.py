@@ -56,7 +56,8 @@ class Table:
         return Table(self.frame.select("file", "snapshot", "row", **columns), fields, inputs, self.order_doubt)
 
     def with_plain_dates(self) -> "Table":
-        dates = [nw.col(alias).cast(nw.Date) for alias, field in self.fields.items() if field.kind is Kind.DATE]
+        schema = self.frame.collect_schema()
+        dates = [nw.col(alias).cast(nw.Date) for alias in self.fields if schema[alias] == nw.Datetime]
         return replace(self, frame=self.frame.with_columns(*dates)) if dates else self
 
     def error_at(self, offending: nw.Expr, alias: str, problem: str) -> DataError:
