@@ -126,12 +126,12 @@ class DuckDB:
             stored, constants = split_fields(request, source, file.snapshot, parquet.folder_columns(file))
             read = partial(reader_of(file, source).read, file, source)
             parts.append(Part(file.name, index, snapshots.setdefault(file.snapshot, index), stored, constants, read))
-        hashes = [self.hasher.submit(file.sha256) for file in files]
         frames = scan_in_place(self.connection, files, parts, source, request.fields)
         staged = [Staged() for _ in files]
         if not frames:
             path, staged = self._stage(parts, source, request.fields, [file.version() for file in files])
             frames = [scan_staged(self.connection, path, request.fields)]
+        hashes = [self.hasher.submit(file.sha256) for file in files]  # only now, since parsing keeps both cores busy
         found = zip(files, hashes, staged, strict=True)
         return frames, [Input(file.name, hashing, one.absent, one.not_data) for file, hashing, one in found]
 
