@@ -31,7 +31,8 @@ def tape_config(folder):
 def portfolios(name, config, filters):
     paths = [WORK / f"{name}_{number}.yaml" for number in range(len(filters))]
     for path, keep in zip(paths, filters, strict=True):
-        path.write_text(json.dumps(config | {"applications": config["applications"] | {"keep": keep}}))
+        own = {"name": path.stem, "applications": config["applications"] | {"keep": keep}}
+        path.write_text(json.dumps(config | own))
     return {"portfolios": list(map(str, paths))}
 
 

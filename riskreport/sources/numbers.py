@@ -81,13 +81,15 @@ class NumberColumn:
         return self.field.unit not in (None, Unit.AMOUNT)  # a decline's amount is unknown, not nil
 
     def _read_plain(self, text: pa.Array, point_is_usual: bool) -> pa.Array | None:
-        if self.marks[0] != ".":
-            return None
+        if self.marks == [","]:
+            if _has_points(text):
+                return None
+            text = pc.replace_substring(text, ",", ".")
         try:
             numbers = text.cast(pa.float64())
         except pa.ArrowInvalid:
             return None
-        if self.marks == ["."] or not pc.any(pc.match_substring(text, ".")).as_py():
+        if len(self.marks) == 1 or not _has_points(text):
             return numbers
         if pc.any(pc.match_substring_regex(text[:500], r"^-?0\.|\.(?:\d\d?|\d{4,})$")).as_py():
             self.settle(".")  # these cannot be thousands
@@ -153,6 +155,10 @@ def loose_numbers(text: pa.Array, decimal: str | None = None) -> pa.Array:
     fits = {mark: pc.match_substring_regex(bare, _pattern(mark)) for mark in decimal or ".,"}
     mark = max(fits, key=lambda mark: pc.sum(fits[mark]).as_py() or 0)
     return _as_floats(pc.if_else(fits[mark], bare, None), mark)
+
+
+def _has_points(text: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring(text, ".")).as_py())
 
 
 def _tidy(text: pa.Array) -> pa.Array:
