@@ -30,8 +30,9 @@ def month_ends(engine: Engine, table: Table, survey: Survey, has_ended: nw.Expr)
     latest, dropped = without_repeats(engine, table, survey, repeats)
     if dropped.replaced and (superseded := _superseded(table.frame, latest, survey)):
         is_removed = nw.col("version").is_in(superseded) & ~has_ended.fill_null(False)
-        if not _mostly_come_back(latest.filter(is_removed), latest):
-            dropped = replace(dropped, replaced=dropped.replaced + count_rows(latest.filter(is_removed)))
+        removed = latest.filter(is_removed)
+        if (rows := count_rows(removed)) and not _mostly_come_back(removed, latest):
+            dropped = replace(dropped, replaced=dropped.replaced + rows)
             latest = latest.filter(~is_removed)
     return latest, runs_of(engine, latest), dropped
 
