@@ -217,3 +217,18 @@ def test_a_filtered_tape_alone(spark, is_wide):
         outcome |= {"date": "month", "column": "dpd"}
     settings = {"applications": {"drop": {"kind": [0]}, "segments": ["kind"]}, "outcome": outcome}
     assert without(figures(settings | SPARK)) == without(figures(settings))
+
+
+def test_a_session_holds_no_rows_after_a_run_and_keeps_its_own(spark):
+    def held():
+        return set(spark.sparkContext._jsc.getPersistentRDDs())
+
+    own = spark.range(5).localCheckpoint()
+    before = held()
+    data = typed(portfolio(600))
+    data.to_parquet("loans.parquet")
+    data.assign(score=np.nan).to_parquet("unscored.parquet")
+    figures(full_config("loans.parquet") | SPARK)
+    with pytest.raises(DataError, match="no score in any row"):
+        figures(full_config("unscored.parquet") | SPARK)
+    assert held() <= before and own.count() == 5

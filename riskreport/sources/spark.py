@@ -43,27 +43,35 @@ def open_spark(choice: settings.Engine, folder: Path) -> Iterator["Spark"]:
             "engine: spark needs PySpark. Install it with: pip install 'pyspark[connect]'", code="missing_driver"
         ) from None
     remote = choice.remote.get_secret_value() if choice.remote else ""
+    kept: list[Any] = []
     try:
         builder = SparkSession.builder.remote(remote) if remote else SparkSession.builder
-        yield Spark(builder.getOrCreate(), folder, choice.max_scores or 5_000_000)
+        yield Spark(builder.getOrCreate(), folder, choice.max_scores or 5_000_000, kept)
     except (PySparkException, Py4JJavaError) as error:
         kind = DataError if isinstance(error, AnalysisException) else SourceError
         named = re.search(r"\[[A-Z_.]+\] .*", str(error))  # a task's error comes wrapped in others
         why = scrub(reason(named[0] if named else error), [remote, *re.findall(r"token=([^;]+)", remote)])
         raise kind(f"Spark could not read the data: {without_quotes(why)}.") from None
+    finally:
+        for checkpoint in kept:
+            # `unpersist` on the frame leaves a checkpoint in place. Spark Connect gives no way to reach one.
+            if hasattr(checkpoint, "_jdf"):
+                checkpoint._jdf.logicalPlan().rdd().unpersist(True)
 
 
 class Spark:
-    def __init__(self, session: Any, folder: Path, max_scores: int) -> None:
+    def __init__(self, session: Any, folder: Path, max_scores: int, kept: list[Any]) -> None:
         self.session = session
         self.folder = folder
         self.max_scores = max_scores
+        self.kept = kept
         self.listings: list[Listing] = []
 
     def keep(self, frame: Frame) -> Frame:
         # A cached frame keeps its plan, and plans built on one another soon outgrow the driver's memory.
-        kept: Frame = nw.from_native(frame.to_native().localCheckpoint())
-        return kept
+        self.kept.append(frame.to_native().localCheckpoint())
+        checkpoint: Frame = nw.from_native(self.kept[-1])
+        return checkpoint
 
     def surely_differ(self, values: Frame) -> bool:
         return False  # the rows stay on the cluster
