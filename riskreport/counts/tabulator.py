@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskreport.counts.cells import Cells
+from riskreport.loans.applications import mass_name
 from riskreport.loans.calendar import Calendar
 from riskreport.loans.queries import (
     Columns,
@@ -44,7 +45,7 @@ class Tabulator:
     @property
     def weight(self) -> nw.Expr | None:
         """What a row counts for, unless that is 1 throughout."""
-        return self.measures.get("mass", self.measures.get("rows"))
+        return self.measures.get(mass_name(self.measures))
 
     def where(self, *conditions: nw.Expr) -> "Tabulator":
         return replace(self, frame=self.frame.filter(*conditions)) if conditions else self
@@ -101,7 +102,7 @@ class Tabulator:
 
     def weighted(self, fraction: nw.Expr) -> nw.Expr:
         """A row's mass times a value from 0 to 1."""
-        total = self.scales["mass" if "mass" in self.measures else "rows"]
+        total = self.scales[mass_name(self.measures)]
         return exactly_summable(fraction if self.weight is None else fraction * self.weight, total)
 
     def by(

@@ -20,7 +20,7 @@ def count_totals(everything: Tabulator, ledger: Ledger, models: int) -> tuple[Ce
     present = everything.frame.collect_schema()
     keys = {"month": nw.col("month").fill_null(0)}  # only excluded rows may be undated
     if everything.weight is not None:
-        keys["is_counted"] = everything.weight > 0
+        keys["is_counted"] = everything.weight > 0  # so that rows which count for 0 have cells of their own
     sums = {}
     if "amount" in present:
         sums = {name: everything.amount(name) for name in ("amount", "amount_squares")}

@@ -1,6 +1,6 @@
 """The applications: read, checked, decoded and freed of repeats."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 import narwhals.stable.v2 as nw
@@ -115,6 +115,11 @@ def measures(table: Table) -> dict[str, nw.Expr]:
     if "amount" in table.fields:
         sums |= {"amount": mass * nw.col("amount"), "amount_squares": squares * nw.col("amount") * nw.col("amount")}
     return sums
+
+
+def mass_name(measures: Container[str]) -> str:
+    """Of the measure that says what a row counts for."""
+    return "mass" if "mass" in measures else "rows"
 
 
 def _value_rules(settings: Settings, table: Table) -> list[Rule]:

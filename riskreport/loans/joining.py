@@ -12,7 +12,7 @@ from riskreport.config import Settings
 from riskreport.config.outcome import Outcome
 from riskreport.errors import DataError
 from riskreport.loans.accounts import UNSEEN_MONTHS, accounts_with, find_accounts
-from riskreport.loans.applications import Applications, measures, read_applications
+from riskreport.loans.applications import Applications, mass_name, measures, read_applications
 from riskreport.loans.book import Book, count_book
 from riskreport.loans.calendar import Calendar, make_calendar, with_booking_lags
 from riskreport.loans.histories import loan_histories, loan_outcomes
@@ -87,7 +87,7 @@ def _from_the_tape(
     applications, months = joined.applications, joined.calendar.tape_months
     runs = joinable(applications.frame, "loan", records.runs)[1]
     sums = measures(applications.table)
-    accounts = find_accounts(engine, applications.frame, sums.get("mass", sums.get("rows")), runs, months, settings)
+    accounts = find_accounts(engine, applications.frame, sums.get(mass_name(sums)), runs, months, settings)
     tape = read_standing(engine, records.frame, accounts, outcome, months)
     histories = loan_histories(engine, tape, outcome)
     book = count_book(engine, tape, histories, records.survey.total("balances") if outcome.balance else 0, outcome)

@@ -55,11 +55,12 @@ def read_standing(engine: Engine, records: Frame, accounts: Accounts, outcome: O
         has_balance |= ((balance <= 0) & (days <= 0)).fill_null(False)
     elif outcome.balance:
         spans = engine.keep(balance_spans(followed).join(accounts.followed, on="loan"))
+        is_late = (days > 0).fill_null(False)
         is_closed = (balance <= 0).fill_null(False)
         if zeroes_late_loans(spans, months):
-            is_closed &= ~(days > 0).fill_null(False)
+            is_closed &= ~is_late
         if until := last_month_of_blank_closings(spans, months):
-            is_closed |= balance.is_null() & ~(days > 0).fill_null(False) & (nw.col("month") <= until)
+            is_closed |= balance.is_null() & ~is_late & (nw.col("month") <= until)
         if (masks := masks_of(spans, months)) is not None:
             followed = followed.join(masks, on="loan", how="left")
             records = records.join(accounts.of_every(masks), on="loan", how="left")

@@ -1,7 +1,7 @@
 """A document as one self-contained HTML page."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from riskreport.render.tables import table_text
 from riskreport.render.templating import context, data_uri, fill, logo_uri
 from riskreport.render.terms import Terms
 from riskreport.render.tiles import sparkline, tile_rows
+from riskreport.wording import Words
 
 LONG_TITLE = 45  # characters
 FEW_FINDINGS = 4  # with fewer and no chart, the contents follow on page one
@@ -48,6 +49,7 @@ def render_page(document: Document, stored: Mapping[str, Any], settings: Setting
 
     values["link"] = link
     chapters = [(chapter, [name for name in names if name in sections]) for chapter, names in document.chapters]
+    in_body = [(chapter, names) for chapter, names in chapters if names and chapter != "appendix"]
     on_page_one = [*summary.story, *summary.caveat, summary.baseline]
     on_page_one += [
         text for item in summary.in_full for one in (item, *item.evidence) for text in (one.title, one.message)
@@ -64,12 +66,23 @@ def render_page(document: Document, stored: Mapping[str, Any], settings: Setting
         "paragraphs": values["commentary"].strip().split("\n\n"),
         "findings_body": writer.part(document.findings),
         "sections": sections,
-        "chapters": [(chapter, names) for chapter, names in chapters if names and chapter != "appendix"],
+        "chapters": in_body,
+        "contents": list(_contents(in_body, settings.words)),
         "appendix_sections": [name for chapter, names in chapters if chapter == "appendix" for name in names],
         "technical": technical,
         "appendix_body": writer.part(document.appendix),
     }
     return fill("report.html", settings, values | {"glossary": terms.glossary})
+
+
+def _contents(chapters: Sequence[tuple[str | None, Sequence[str]]], words: Words) -> Iterator[tuple[str, str, bool]]:
+    """Each entry's anchor and title, and whether it is a chapter."""
+    for chapter, names in chapters:
+        if chapter:
+            yield f"chapter-{chapter}", words.format_field(chapter, "chapters"), True
+        for name in names:
+            yield name, words.format_field(name, "sections"), False
+    yield "appendix", words("page.appendix"), True
 
 
 @dataclass(frozen=True)
